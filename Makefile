@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+FOLDERS := codegen controller dbc hil inputs learn plant sim
+
+.PHONY: demo test test-extras bench lint types firmware
+
+demo: .venv/has-test
+	$(BIN)/wattsplit hil --route regional-35
+
+test: .venv/has-test
+	$(BIN)/python -m pytest -n auto -m "not (ecu or mdf or system)"
+
+test-extras: .venv/has-test .venv/has-ecu .venv/has-mdf
+	$(BIN)/python -m pytest -n auto -m "ecu or mdf or system"
+
+bench: .venv/has-test .venv/has-ecu .venv/has-peers
+	$(BIN)/python -m pytest benchmarks
+
+lint: types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy and import-linter cannot follow package-dir, so they see the package as it installs.
+types: .venv/has-lint
+	mkdir -p build/tree/wattsplit
+	find build/tree/wattsplit -maxdepth 1 -type l -delete
+	ln -s $(addprefix $(CURDIR)/,$(FOLDERS) $(filter-out %__pycache__,$(wildcard wattsplit/*))) build/tree/wattsplit/
+	cd build/tree && $(BIN)/mypy --config-file ../../pyproject.toml -p wattsplit
+	cd build/tree && $(BIN)/lint-imports --no-cache --config ../../pyproject.toml
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(PIP) --editable ".[$*]"
+	touch $@

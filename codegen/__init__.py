@@ -1,0 +1,1 @@
+"""Python to C, cross-compiling, emulating and measuring."""

@@ -1,0 +1,1 @@
+"""CAN databases, signal maps and the codec compiled from them."""

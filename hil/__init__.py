@@ -1,0 +1,1 @@
+"""CAN nodes, clocks, faults and logs."""

@@ -1,0 +1,1 @@
+"""Parameters, units, tables and model files: reading, checking, writing."""

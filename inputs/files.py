@@ -1,0 +1,61 @@
+"""Reading text within a size limit, and writing whole files or nothing."""
+
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from wattsplit.inputs.errors import InputError
+
+MEGABYTE = 1_000_000
+
+
+def read_bytes(path: Path, limit_bytes: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > limit_bytes
+            data = b"" if too_large else file.read(limit_bytes + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    if too_large or len(data) > limit_bytes:
+        raise InputError(f"{path}: larger than the limit of {limit_bytes / MEGABYTE:g} MB.")
+    return data
+
+
+def read_text(path: Path, limit_bytes: int) -> str:
+    """The text of a file saved as UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(read_bytes(path, limit_bytes), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise InputError(f"{path}: not a text file. Save it as UTF-8.")
+    return str(match)
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """A scratch file beside `path`, with the same suffix, that replaces it if the block succeeds."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path}: cannot be written: not a regular file.")
+    scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch(exist_ok=False)
+        try:
+            yield scratch
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror or error}.") from None
+
+
+def write_files(files: Mapping[Path, str | bytes]) -> None:
+    """Write every file before any is replaced. Text is UTF-8 with LF on every system."""
+    with ExitStack() as stack:
+        for path, content in files.items():
+            stack.enter_context(atomic_path(path)).write_bytes(
+                content.encode() if isinstance(content, str) else content
+            )

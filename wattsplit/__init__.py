@@ -1,0 +1,21 @@
+"""Energy management for hybrid vehicles: one control law for simulation, CAN and the ECU."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Resolved on first use, so that the command line starts without numba or pandas.
+_HOMES = {
+    "InputError": "wattsplit.inputs.errors",
+    "load_route": "wattsplit.inputs.routes",
+    "simulate": "wattsplit.api",
+    "export_model": "wattsplit.codegen.models.export",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wattsplit' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,47 @@
+"""The command line. Exit status: 0 done, 1 a check failed, 2 bad input."""
+
+import logging
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from wattsplit import __version__, commands
+from wattsplit.commands.output import note
+from wattsplit.inputs.errors import CheckError, InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+for found in pkgutil.iter_modules(commands.__path__):
+    module = import_module(f"{commands.__name__}.{found.name}")
+    name = found.name.replace("_", "-")
+    if hasattr(module, "command"):
+        app.command(name)(module.command)
+    elif hasattr(module, "group"):
+        app.add_typer(module.group, name=name)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"wattsplit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Energy management for hybrid vehicles: one control law for simulation, CAN and the ECU."""
+
+
+def main() -> None:
+    log = logging.getLogger("wattsplit")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="wattsplit")
+    except (InputError, CheckError) as error:
+        note(f"error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

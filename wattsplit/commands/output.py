@@ -1,0 +1,45 @@
+"""What every command prints: a table or one JSON object on stdout, and everything else on stderr."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    """JSON has no NaN or infinity, so they print as null."""
+    print(json.dumps(_finite(result), indent=2))
+
+
+def print_table(title: str, rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
+    """Cells are plain text; all columns but the first align right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    rows = list(rows)
+    table = Table(box=box.SIMPLE_HEAD if header else None, show_header=bool(header), show_edge=False)
+    for index in range(len(header or rows[0])):
+        table.add_column(header[index] if header else "", justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
+    console.print(title, style="bold")
+    console.print(table)
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
