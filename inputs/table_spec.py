@@ -1,0 +1,40 @@
+"""What a caller wants from a table, and what the user says about the file."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A column to find. Its name and aliases match in any letter case, with or without a unit after them.
+
+    Three units allow more than numbers: a time may be a clock time or a date (then seconds since midnight or
+    since 1970), "m/m" may be given as an angle, and "flag" as yes and no.
+    """
+
+    name: str
+    unit: str
+    aliases: tuple[str, ...] = ()
+    required: bool = True
+    limits: tuple[float, float] = (-math.inf, math.inf)
+    #: The unit of a column that states none, for ratios and counts. Without it, such a column is refused.
+    bare_unit: str | None = None
+    #: Headers whose unit a file format fixes, such as {"cycMps": "m/s"}.
+    known: Mapping[str, str] = field(default_factory=dict)
+    #: The cells that read as NaN and are not refused: none, the empty ones, or also "NaN", "NA" and the like.
+    gaps: Literal["none", "empty", "any"] = "none"
+    #: Not read if the table has this other quantity, which is listed earlier.
+    unless: str | None = None
+    #: Read as text, for names and identifiers.
+    text: bool = False
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """`--column`, `--unit` and `--sheet`. A column is a header, a number from 1, or "none"."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    sheet: str | None = None
