@@ -1,1 +1,31 @@
-"""Everything that runs on the ECU."""
+"""Everything that runs on the ECU. A strategy imports what it needs from here."""
+
+from wattsplit.controller.blocks import (
+    Debounce,
+    Filter,
+    Integrator,
+    Pid,
+    debounce,
+    has_lasted,
+    hysteresis,
+    integrate,
+    low_pass,
+    pid,
+    rate_limit,
+    table_1d,
+    table_2d,
+)
+from wattsplit.controller.marks import Signal, Traced
+from wattsplit.controller.maths import cos, exp, log, sin, sqrt, tanh
+from wattsplit.controller.subset.decorator import block
+from wattsplit.controller.subset.prelude import clamp, float_bits, isfinite, isnan
+from wattsplit.controller.subset.primitives import float_from_bits, zeros
+from wattsplit.controller.subset.types import Int8, Int16, Size, Uint8, Uint16, new, record
+from wattsplit.inputs.params import Param
+
+__all__ = [
+    "Debounce", "Filter", "Int8", "Int16", "Integrator", "Param", "Pid", "Signal", "Size", "Traced", "Uint8", "Uint16",
+    "block", "clamp", "cos", "debounce", "exp", "float_bits", "float_from_bits", "has_lasted", "hysteresis",
+    "integrate", "isfinite", "isnan", "log", "low_pass", "new", "pid", "rate_limit", "record", "sin", "sqrt",
+    "table_1d", "table_2d", "tanh", "zeros",
+]  # fmt: skip

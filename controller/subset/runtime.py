@@ -1,0 +1,63 @@
+"""The primitives under numba, and the options with which everything in the loop is compiled."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+TRUE, FALSE = np.True_, np.False_
+real, whole, truncate = np.float32, np.int64, np.int64
+
+# No reference counting (nothing allocates) and no exceptions (1 / 0 is infinity).
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+inner = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
+"""For functions that only compiled code calls."""
+kernel = njit(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
+"""For functions that Python may call too."""
+entry = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+"""For the entry points of a generated module, which alone are cached."""
+
+
+@intrinsic
+def quotient(_typing: Any, _a: Any, _b: Any) -> Any:
+    return types.int64(types.int64, types.int64), lambda _context, builder, _signature, args: builder.sdiv(*args)
+
+
+@intrinsic
+def raw_bits(_typing: Any, _value: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.sext(builder.bitcast(args[0], ir.IntType(32)), ir.IntType(64))
+
+    return types.int64(types.float32), build
+
+
+@intrinsic
+def float_from_bits(_typing: Any, _bits: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.bitcast(builder.trunc(args[0], ir.IntType(32)), ir.FloatType())
+
+    return types.float32(types.int64), build
+
+
+def _stack_array(element: Any) -> Any:
+    @intrinsic(prefer_literal=True)
+    def make(_typing: Any, length: Any) -> Any:
+        kind = types.Array(element, 1, "C")
+
+        def build(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+            count, width = (context.get_constant(types.intp, each) for each in (length.literal_value, 4))
+            data = cgutils.alloca_once(builder, context.get_data_type(element), size=length.literal_value)
+            cgutils.memset(builder, data, builder.mul(count, width), 0)
+            array = context.make_array(kind)(context, builder)
+            return populate_array(array, data, [count], [width], width, meminfo=None)._getvalue()
+
+        return kind(length), build
+
+    return make
+
+
+zeros_float, zeros_int = _stack_array(types.float32), _stack_array(types.int32)
