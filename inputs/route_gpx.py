@@ -35,8 +35,8 @@ def _points(path: Path) -> list[Any]:
         gpx = gpxpy.parse(text)
     except (gpxpy.gpx.GPXException, ValueError) as error:
         raise InputError(f"{path}: not a valid GPX file: {str(error)[:200]}") from None
-    tracked = [point for track in gpx.tracks for segment in track.segments for point in segment.points]
-    points = tracked or [point for route in gpx.routes for point in route.points]
+    tracked: list[Any] = [point for track in gpx.tracks for segment in track.segments for point in segment.points]
+    points: list[Any] = tracked or [point for route in gpx.routes for point in route.points]
     if len(points) < 2:
         raise InputError(f"{path}: no track with at least two points.")
     return points
@@ -89,7 +89,7 @@ def read_gpx(path: Path) -> Route:
     low_m, high_m = ELEVATION_RANGE_M
     elevation_m[(elevation_m < low_m) | (elevation_m > high_m)] = np.nan  # receivers' marks for "no fix"
     flat = np.isnan(elevation_m).all()
-    elevation_m = np.zeros(len(time_s)) if flat else smooth_elevation(distance_m, elevation_m)
+    elevation_m = np.zeros(len(time_s)) if flat else smooth_elevation(distance_m, elevation_m, measured=True)
     steep = np.abs(np.diff(elevation_m)) > MAX_GRADE * np.diff(distance_m) + 1e-6
     refuse(steep, f"even when smoothed, the elevation changes by more than {MAX_GRADE:.0%} of the distance.")
     return Route(path.name, distance_m, speed_mps, elevation_m, np.zeros(len(time_s)), time_s)

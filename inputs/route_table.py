@@ -1,6 +1,7 @@
 """Routes from tables: by time or by distance, VECTO's .vdri included."""
 
 import logging
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from wattsplit.inputs.units import conversion
 
 log = logging.getLogger(__name__)
 
+_HEIGHT_WORDS = re.compile("grad|slope|incl|steig|elev|altit|height|höhe", re.IGNORECASE)
 _STANDSTILL_NOISE_MPS = 0.5  # speed sensors read a little below zero at rest
 
 
@@ -38,7 +40,7 @@ _QUANTITIES = (
         "s",
         _names(
             "t, test time, elapsed time, time elapsed, elapsed, timestamp, timestamps, date time, device time, "
-            "gps time, cycle time, trip time, total time, clock, utc, zeit, temps, tiempo"
+            "gps time, cycle time, trip time, total time, clock, time of day, utc, zeit, temps, tiempo"
         ),
         required=False,
         known={"cycSecs": "s", "<t>": "s", "seconds": "s", "secs": "s"},
@@ -208,14 +210,14 @@ def _checked_grade(table: Table) -> Floats:
         others = (("speed", "m/s"), ("time", "s") if "time" in table else ("distance", "m"))
         if any(conversion(table.units[name] or unit, unit)[0] != 1 for name, unit in others):
             raise InputError(
-                f"{table.place}: the column {table.headers['grade']!r} has no unit, and the others are not in SI units. "
+                f"{table.place}: the column {table.headers['grade']!r} has no unit, and the others are not SI. "
                 "Give --unit grade=% or --unit grade=fraction."
             )
     steep = np.flatnonzero(np.abs(grade) > MAX_GRADE)
     if steep.size:
         raise table.error(
             int(steep[0]),
-            f"the grade is {grade[steep[0]] * 100:.4g}%, steeper than {MAX_GRADE:.0%}. "
+            f"the grade is {float(grade[steep[0]]) * 100:.4g}%, steeper than {MAX_GRADE:.0%}. "
             "If the column is in percent, give --unit grade=%.",
         )
     return grade
@@ -228,6 +230,8 @@ def _elevation_m(table: Table, distance_m: Floats) -> Floats:
         held = (grade[:-1] + grade[1:]) / 2 if "time" in table else grade[:-1]
         return running_sum(held * np.diff(distance_m)) + (table["elevation"][known[0]] if known.size else 0.0)
     if not known.size:
+        if "grade" not in table and (near := [name for name in table.unused if _HEIGHT_WORDS.search(name)]):
+            log.info("%s: read as flat. To use %r, name it with --column grade= or elevation=.", table.place, near[0])
         return np.zeros(len(table))
     elevation_m = smooth_elevation(distance_m, table["elevation"])
     steep = np.flatnonzero(np.abs(np.diff(elevation_m)) > MAX_GRADE * np.diff(distance_m) + 1e-6)

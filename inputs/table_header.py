@@ -55,7 +55,8 @@ def _readings(name: str) -> list[tuple[str, str | None]]:
     brackets = [text.strip().removeprefix("in ") for text in _BRACKETS.findall(name)]
     stem = _BRACKETS.sub(" ", name).strip()
     found: list[tuple[str, str | None]] = [(key(stem), text) for text in reversed(brackets) if is_unit(text)]
-    for gap in _WORD_END.finditer(stem):
+    # A column named km/h holds a speed, not km in hours.
+    for gap in () if convertible(stem, "m/s") else _WORD_END.finditer(stem):
         if gap.start() and stem[gap.end() :] and is_unit(stem[gap.end() :]):
             found.append((key(stem[: gap.start()]), stem[gap.end() :]))
     return [*found, (key(stem), brackets[-1] if brackets else None), (key(name), None)]

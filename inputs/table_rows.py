@@ -18,6 +18,7 @@ from wattsplit.inputs.files import MEGABYTE, read_bytes, read_text
 MAX_BYTES = 100 * MEGABYTE
 MAX_ROWS = 2_000_000
 MAX_UNPACKED_BYTES = 200 * MEGABYTE
+MAX_LINE = 200_000
 HEAD_ROWS = 1000
 
 Row = tuple[int, list[str]]
@@ -60,11 +61,15 @@ def layouts(path: Path, sheet: str | None) -> list[Layout]:
     if sheet is not None:
         raise InputError(f"{path}: only a workbook (.xlsx) has sheets. Leave out --sheet.")
     text = read_text(path, MAX_BYTES).lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    if not text or text.isspace():
+        raise InputError(f"{path}: the file is empty.")
     if "\0" in text:
         raise InputError(f"{path}: not a text file. Save it as CSV in UTF-8, or as .xlsx.")
     if text.count("\n") > MAX_ROWS:
         raise InputError(f"{path}: more than the limit of {MAX_ROWS:,} rows.")
     lines = text.split("\n")
+    if len(longest := max(lines, key=len)) > MAX_LINE:
+        raise InputError(f"{path}, row {lines.index(longest) + 1}: longer than the limit of {MAX_LINE:,} characters.")
     start = "".join(lines[:HEAD_ROWS])
     separators = [mark for mark in "\t;,|" if mark in start]
     found = [Layout(partial(_separated, path, lines, mark), mark) for mark in separators or ","]
@@ -117,11 +122,14 @@ def _sheets(path: Path, wanted: str | None) -> list[Layout]:
 
 def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some writers state a wrong size, which would cut the table short
+    number = 0
     try:
-        for number, cells in enumerate(islice(sheet.iter_rows(), MAX_ROWS), 1):
+        for number, cells in enumerate(islice(sheet.iter_rows(), MAX_ROWS + 1), 1):
             yield number, [_cell_text(cell) for cell in cells]
     except Exception:  # as on opening
         raise InputError(f"{path}: sheet {sheet.title!r} is damaged. Save the workbook again.") from None
+    if number > MAX_ROWS:
+        raise InputError(f"{path}: more than the limit of {MAX_ROWS:,} rows.")
 
 
 def _cell_text(cell: Any) -> str:

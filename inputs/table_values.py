@@ -2,7 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +45,9 @@ def _split(cell: str) -> tuple[str, str] | None:
     """The digits of a number and the unit after it."""
     text = cell.replace("−", "-").replace("\xa0", " ").replace("\u202f", " ").replace("\u2009", " ")
     found = _NUMBER.fullmatch(text.strip().lstrip("'=").strip('"')) if len(text) < 400 else None
-    return (found[1], found[2]) if found and (not found[2] or (is_unit(found[2]) and found[2] != "1")) else None
+    if not found or found[2] in ("1", "-") or not is_unit(found[2]):  # a trailing minus is no unit
+        return None
+    return found[1], found[2]
 
 
 def _marks(digits: str) -> str:
@@ -51,24 +55,28 @@ def _marks(digits: str) -> str:
     return "".join(mark for mark, pattern in _WITH_MARK.items() if pattern.fullmatch(digits))
 
 
-def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
-    """The mark that the first telling cells of the columns agree on."""
-    marks = set()
-    for cells in columns:
-        numbers = (_split(cell) for cell in cells if "." in cell or "," in cell)
-        marks.add(next((mark for found in numbers if found and len(mark := _marks(found[0])) == 1), None))
-    marks.discard(None)
-    return marks.pop() if len(marks) == 1 else None
+def _telling_marks(cells: Sequence[str]) -> Iterator[str]:
+    for cell in cells:
+        if ("." in cell or "," in cell) and (found := _split(cell)) and len(mark := _marks(found[0])) == 1:
+            yield mark
+
+
+def decimal_mark(columns: Sequence[Sequence[str]], separator: str) -> str | None:
+    """The mark that the columns agree on; None if they differ, or if nothing tells and a comma is likely."""
+    marks = {mark for cells in columns for mark in islice(_telling_marks(cells), 1)}
+    if marks:
+        return marks.pop() if len(marks) == 1 else None
+    return None if separator == ";" or any("," in "".join(cells) for cells in columns) else "."
 
 
 def read_numbers(cells: Sequence[str], mark: str | None, flags: bool = False) -> tuple[Floats, dict[str, list[int]]]:
     """The values, NaN for gaps, and the cells that state a unit of their own. `mark` settles 1,234 and 1.234."""
     joined = "\n".join(cells)
     if "_" not in joined and (mark == "." or "." not in joined) and (mark == "," or "," not in joined):
-        try:
-            return np.array(joined.replace(",", ".").split("\n") if "," in joined else cells, dtype=np.float64), {}
-        except ValueError:
-            pass
+        with suppress(ValueError):
+            return np.array([float(cell.replace(",", ".") or "nan") for cell in cells]), {}
+    if "." in joined and "," in joined and len(set(_telling_marks(cells))) > 1:
+        mark = None
     values = np.full(len(cells), np.nan)
     units: dict[str, list[int]] = {}
     for index, cell in enumerate(cells):

@@ -5,6 +5,7 @@ table["speed"]                      # float64, in rad/s
 raise table.error(3, "speed falls")  # names the file and the row of table["speed"][3]
 """
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ from wattsplit.inputs.table_values import CellError, Floats
 from wattsplit.inputs.units import conversion, convertible
 
 __all__ = ["Quantity", "Table", "TableOptions", "read_table"]
+
+log = logging.getLogger(__name__)
 
 _TOTALS = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|avg|min|max|count)\b", re.IGNORECASE)
 
@@ -51,7 +54,7 @@ class Table:
 
 
 def read_table(path: str | Path, quantities: Sequence[Quantity], options: TableOptions | None = None) -> Table:
-    """Every required quantity and the optional ones present, in the units asked for. Values are finite, but for gaps."""
+    """Every required quantity and the optional ones present, in the units asked for; finite, but for gaps."""
     path = Path(path)
     options = _checked(options or TableOptions(), quantities)
     header = find_header(path, layouts(path, options.sheet), quantities, options)
@@ -65,9 +68,8 @@ def read_table(path: str | Path, quantities: Sequence[Quantity], options: TableO
             needed = quantity.required or quantity.name in options.columns
             if column := _choose(place, header, quantity, found[quantity.name], cells, needed):
                 chosen[quantity.name] = column
-    mark = values.decimal_mark(cells[column.index] for column in chosen.values())
-    if mark is None and header.layout.separator != ";" and not any("," in "".join(c) for c in cells.values()):
-        mark = "."
+    numeric = [cells[chosen[each.name].index] for each in quantities if each.name in chosen and not each.text]
+    mark = values.decimal_mark(numeric, header.layout.separator)
 
     numbers: dict[str, Floats] = {}
     texts: dict[str, list[str]] = {}
@@ -94,6 +96,7 @@ def read_table(path: str | Path, quantities: Sequence[Quantity], options: TableO
             raise InputError(
                 f"{place}, row {header.row}, column {column.label!r}: {error} Put the unit in the header, as in "
                 f'"{quantity.name} [{quantity.unit or "-"}]", or give --unit {quantity.name}=UNIT.'
+                + ("" if quantity.required else f" To leave the column out, give --column {quantity.name}=none.")
             ) from None
     unused = tuple(column.label for column in header.columns if column.name and column not in chosen.values())
     labels = {name: column.label for name, column in chosen.items()}
@@ -142,7 +145,7 @@ def _no_column(place: str, header: Header, quantity: Quantity) -> InputError:
 def _read_body(place: str, header: Header, indexes: set[int]) -> tuple[list[int], dict[int, list[str]]]:
     """The row numbers and the wanted columns, without empty rows, comments, repeated headers and the footer."""
     names = [column.name for column in header.columns]
-    repeats = [names, *map(list, zip(*(column.below for column in header.columns), strict=False))]
+    repeats = [names, *map(list, zip(*(column.below for column in header.columns), strict=True))]
     width, separator = len(names), header.layout.separator
     rows: list[int] = []
     columns: dict[int, list[str]] = {index: [] for index in indexes}
@@ -164,12 +167,12 @@ def _read_body(place: str, header: Header, indexes: set[int]) -> tuple[list[int]
             if separator and not footer and (surplus or separator == " "):
                 hint = " With decimal commas, separate cells by semicolons." * (separator == ",")
                 raise InputError(f"{place}, row {number}: {len(cells)} cells, but the header has {width}.{hint}")
-            cells += [""] * (width - len(cells))
         rows.append(number)
         for index, column in columns.items():
-            column.append(cells[index])
-    for column_or_rows in (rows, *columns.values()):
-        del column_or_rows[len(column_or_rows) - footer :]
+            column.append(cells[index] if index < len(cells) else "")
+    del rows[len(rows) - footer :]
+    for column in columns.values():
+        del column[len(rows) :]
     if not rows:
         raise InputError(f"{place}: there is no data below the header in row {header.row}.")
     return rows, columns
@@ -185,6 +188,8 @@ def _choose(
                 f"{place}: the {quantity.name} column {columns[0].label!r} holds no values. "
                 f"If another column has the {quantity.name}, name it with --column {quantity.name}=NAME."
             )
+        if columns:
+            log.info("%s: the %s column %r holds no values.", place, quantity.name, columns[0].label)
         return None
     best = min(rank(column, quantity) for column in filled)
     first, *others = [column for column in filled if rank(column, quantity) == best]
