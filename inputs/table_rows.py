@@ -20,6 +20,7 @@ MAX_ROWS = 2_000_000
 MAX_UNPACKED_BYTES = 200 * MEGABYTE
 MAX_LINE = 200_000
 HEAD_ROWS = 1000
+_HEAD_CELLS = 100_000  # filled ones
 
 Row = tuple[int, list[str]]
 
@@ -38,10 +39,14 @@ class Layout:
     def head(self) -> list[Row]:
         """The filled rows among which the header must be."""
         rows = []
+        filled = 0
         try:
             for number, cells in islice(self.rows(), HEAD_ROWS):
                 if "".join(cells).strip():
                     rows.append((number, [cell.strip() for cell in cells]))
+                if filled > _HEAD_CELLS:
+                    break
+                filled += sum(map(bool, cells))
         except _QuoteError:
             pass  # The wrong separator can cause it. With the right one, reading the body reports it.
         return rows

@@ -169,12 +169,14 @@ def _parse_dates(texts: list[str]) -> Floats:
     series = pd.Series(texts).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
     with warnings.catch_warnings(action="ignore"):
         dates = pd.to_datetime(series, format="ISO8601", utc=True, errors="coerce")
-        if dates.isna().any():
-            # Month names and AM or PM. A year-first date with an impossible month must not be turned round.
-            odd = (
-                dates.isna() & ~series.str.match(r"\d{4}-(1[3-9]|[2-9]\d)") & series.str.contains(r"\d{4}|[A-Za-z]{3}")
-            )
-            dates = pd.to_datetime(series.where(dates.notna() | odd), format="mixed", utc=True, errors="coerce")
+        # Month names and AM or PM: in the first such row's format, which is quick, and then row by row.
+        for spelling in (None, "mixed"):
+            if dates.isna().any():
+                odd = series[dates.isna()]
+                # An impossible month must not be taken for the day, nor a bare number for a date.
+                odd = odd[~odd.str.match(r"\d{4}\W(1[3-9]|[2-9]\d)") & odd.str.contains(r"\d{4}\W|[A-Za-z]{3}")]
+                parsed = pd.to_datetime(odd, format=spelling, utc=True, errors="coerce")
+                dates = dates.dt.as_unit("us").fillna(parsed.dt.as_unit("us"))
     if dates.isna().any():
         raise CellError(int(dates.isna().argmax()), "is not a date and time. Write it as 2024-12-31 23:59:59.")
     return np.array((dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), dtype=np.float64)
