@@ -1,0 +1,208 @@
+"""A fitted scikit-learn estimator as a `Model`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from wattsplit.codegen.models import ensembles
+from wattsplit.codegen.models.pipelines import Parts, kind_of, repeatable, take_apart
+from wattsplit.controller.inference.model import MAX_GRID_POINTS, MAX_INPUTS, Dense, Grid, Model
+from wattsplit.controller.inference.storage import at_most, validate
+from wattsplit.controller.inference.trees import Trees
+from wattsplit.inputs.errors import InputError
+
+_NETWORKS = ("MLPClassifier", "MLPRegressor")
+_LINEAR_MODELS = (
+    "ARDRegression", "BayesianRidge", "ElasticNet", "ElasticNetCV", "HuberRegressor", "Lars", "Lasso", "LassoCV",
+    "LassoLars", "LinearDiscriminantAnalysis", "LinearRegression", "LinearSVC", "LinearSVR", "LogisticRegression",
+    "LogisticRegressionCV", "MultiTaskElasticNet", "MultiTaskLasso", "Perceptron", "QuantileRegressor", "Ridge",
+    "RidgeCV", "RidgeClassifier", "RidgeClassifierCV", "SGDClassifier", "SGDRegressor", "TheilSenRegressor",
+)  # fmt: skip
+ASSUMED_RANGE = (-3.0, 3.0)
+
+
+def convert(estimator: Any, ranges: Any = None, resolution: Any = None) -> Model:
+    """`ranges` is a low and a high for each input, `resolution` a step for each; one value serves all inputs."""
+    if isinstance(estimator, Model):
+        model = _adjusted(estimator, ranges, resolution)
+    else:
+        try:
+            with repeatable():
+                model = _from_estimator(estimator, ranges, resolution)
+        except InputError:
+            raise
+        except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"This {kind_of(estimator)} cannot be read: {str(error).rstrip('.')}.") from None
+    validate(model)
+    return model
+
+
+def predictions(estimator: Any, x: np.ndarray) -> np.ndarray:
+    """The estimator's own answers in float64: class indices, or a column for each output."""
+    with repeatable():
+        answers = np.asarray(estimator.predict(x.astype(np.float64)))
+    classes = getattr(take_apart(estimator).final, "classes_", None)
+    if classes is None:
+        return answers.astype(np.float64).reshape(len(x), -1)
+    order = np.argsort(classes)
+    return order[np.searchsorted(classes, answers, sorter=order)]
+
+
+def random_inputs(ranges: np.ndarray, count: int, seed: int = 0) -> np.ndarray:
+    return np.random.default_rng(seed).uniform(ranges[:, 0], ranges[:, 1], (count, len(ranges))).astype(np.float32)
+
+
+def _from_estimator(estimator: Any, ranges: Any, resolution: Any) -> Model:
+    parts = take_apart(estimator)
+    final, kind = parts.final, kind_of(parts.final)
+    if kind not in (*ensembles.TREE_MODELS, *_NETWORKS, *_LINEAR_MODELS):
+        raise InputError(
+            f"{kind} cannot be exported. Use a decision tree, a random, extra or bagged forest, gradient boosting, "
+            "a linear or logistic model, or an MLP."
+        )
+    if not all(hasattr(part, "n_features_in_") for part in [*parts.steps, final]):
+        raise InputError(f"This {kind} is not fitted. Call fit() first.")
+    inputs = parts.first.n_features_in_
+    at_most(inputs, MAX_INPUTS, "inputs")
+    stated = _read_ranges(ranges, inputs)
+    known = next(
+        each for each in (stated, parts.learnt_ranges(), np.tile(ASSUMED_RANGE, (inputs, 1))) if each is not None
+    )
+    model = Model(known, tuple(map(str, getattr(parts.first, "feature_names_in_", ()))), _labels(final))
+    grid = _read_grid(resolution, stated, inputs)
+    if kind not in ensembles.TREE_MODELS:
+        return _with_front(model, parts, _layers(parts))
+
+    ensemble = ensembles.read_ensemble(final)
+    if ensemble.trees.feature.max() >= final.n_features_in_:
+        raise ValueError("a tree's nodes are damaged")
+    trees = ensembles.rounded_down(ensemble.trees)
+    if parts.mixes_inputs:
+        size = final.n_features_in_
+        model = _with_front(model, parts, [Dense(np.eye(size), np.zeros(size))])
+    else:
+        if parts.steps:
+            precision = np.float32 if ensemble.compares_float32 else np.float64
+            trees = ensembles.pulled_back(ensemble.trees, inputs, lambda x: parts.transform(x).astype(precision))
+        if stated is None:
+            model = replace(model, ranges=_threshold_ranges(trees, known, widen=bool(parts.steps)))
+    if model.labels:
+        forest = ensembles.classifier(ensemble, trees)
+    else:
+        x = random_inputs(model.ranges, 4000)
+        samples = predictions(estimator, grid.snap(x) if grid and not model.layers else x)
+        forest = ensembles.regressor(ensemble, trees, *parts.target_map(samples.shape[1]), samples)
+    return _on_grid(replace(model, forest=forest), grid)
+
+
+def _adjusted(model: Model, ranges: Any, resolution: Any) -> Model:
+    if model.grid and (ranges is not None or resolution is not None):
+        raise InputError("This model already has a resolution and ranges. To change them, export the estimator again.")
+    stated = _read_ranges(ranges, model.inputs)
+    grid = _read_grid(resolution, stated, model.inputs)
+    return _on_grid(model if stated is None else replace(model, ranges=stated), grid)
+
+
+def _on_grid(model: Model, grid: Grid | None) -> Model:
+    """Only trees that read the inputs directly gain from a grid."""
+    if not grid or not model.forest or model.layers:
+        return model
+    trees = ensembles.pulled_back(model.forest.trees, model.inputs, grid.snap)
+    return replace(model, forest=replace(model.forest, trees=trees), grid=grid)
+
+
+def _labels(final: Any) -> tuple[str, ...]:
+    classes = getattr(final, "classes_", ())
+    binariser = getattr(final, "_label_binarizer", None)
+    if isinstance(classes, list) or getattr(binariser, "y_type_", "").startswith("multilabel"):
+        raise InputError(f"{kind_of(final)} with several class outputs cannot be exported; fit one for each output.")
+    if len(classes) == 1 and kind_of(final) not in ensembles.TREE_MODELS:
+        raise InputError(f"This {kind_of(final)} has seen only one class.")
+    return tuple(map(str, classes))
+
+
+def _layers(parts: Parts) -> list[Dense]:
+    """In float64. The last activation of a classifier never changes which output is the highest."""
+    final = parts.final
+    if kind_of(final) in _NETWORKS:
+        layers = [Dense(w.T, b, final.activation) for w, b in zip(final.coefs_, final.intercepts_, strict=True)]
+        last = replace(layers.pop(), activation="exp" if final.out_activation_ == "exp" else "identity")
+    else:
+        weights = np.atleast_2d(final.coef_.toarray() if hasattr(final.coef_, "toarray") else final.coef_)
+        layers, last = [], Dense(weights, np.zeros(len(weights)) + final.intercept_)
+    if parts.target_scalers:
+        gain, offset = parts.target_map(len(last.bias))
+        if last.activation == "exp":
+            return [*layers, last, Dense(np.diag(gain), offset)]
+        last = Dense(last.weights * gain[:, None], last.bias * gain + offset)
+    return [*layers, last]
+
+
+def _with_front(model: Model, parts: Parts, layers: list[Dense]) -> Model:
+    """Fold the scalers and PCA into the first layer, so that they cost nothing."""
+    for step in parts.steps:
+        if getattr(step, "clip", False):
+            raise InputError(f"{kind_of(step)} with clip=True can be exported only straight before trees.")
+    middle, span = model.ranges.mean(axis=1), np.ptp(model.ranges, axis=1)
+    needs_centre = bool((np.abs(middle) > 2 * span).any())
+    centre = middle.astype(np.float32) if needs_centre else np.zeros(model.inputs, np.float32)
+    reach = np.where(span > 0, span, 1.0)
+    at_centre = parts.transform(centre[None])
+    slopes = (parts.transform(centre + np.diag(reach)) - at_centre).T / reach
+    first = layers[0]
+    layers = [Dense(first.weights @ slopes, first.bias + first.weights @ at_centre[0], first.activation), *layers[1:]]
+    rounded = tuple(Dense(e.weights.astype(np.float32), e.bias.astype(np.float32), e.activation) for e in layers)
+    return replace(model, centre=centre if needs_centre else None, layers=rounded)
+
+
+def _threshold_ranges(trees: Trees, known: np.ndarray, widen: bool) -> np.ndarray:
+    """A little beyond each input's thresholds, so that every leaf is inside."""
+    ranges = known.copy()
+    for feature, cuts in trees.cuts.items():
+        if len(cuts):
+            low, high = float(cuts[0]), float(cuts[-1])
+            pad = 0.1 * ((high - low) or abs(high) or 1.0)
+            ends = [low - pad, high + pad, *(known[feature] if widen else ())]
+            ranges[feature] = min(ends), max(ends)
+    return np.clip(ranges, np.finfo(np.float32).min, np.finfo(np.float32).max)
+
+
+def _per_input(value: Any, shape: tuple[int, ...], wanted: str) -> np.ndarray:
+    try:
+        array = np.asarray(value, np.float64)
+        if array.shape[len(array.shape) - len(shape[1:]) :] == shape[1:] and (np.abs(array) < 1e38).all():
+            return np.broadcast_to(array, shape).copy()
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"The model has {shape[0]} inputs. Give {wanted} for each of them in order, or one for all.")
+
+
+def _read_ranges(ranges: Any, inputs: int) -> np.ndarray | None:
+    if ranges is None:
+        return None
+    array = _per_input(ranges, (inputs, 2), "a range, as a finite low and high,")
+    for feature in np.flatnonzero(array[:, 0] > array[:, 1]):
+        raise InputError(
+            f"The range of input {feature} is {array[feature, 0]:g} to {array[feature, 1]:g}. Put low first."
+        )
+    return array
+
+
+def _read_grid(resolution: Any, ranges: np.ndarray | None, inputs: int) -> Grid | None:
+    if resolution is None:
+        return None
+    step = _per_input(resolution, (inputs,), "a finite resolution")
+    if ranges is None:
+        raise InputError("A resolution needs the inputs' ranges too: the signal's values count from the low end.")
+    if (step < 1e-30).any():
+        raise InputError(f"A resolution of {step.min():g} is not a positive step.")
+    points = np.ceil(np.ptp(ranges, axis=1) / step - 1e-6) + 1
+    grid = Grid(ranges[:, 0], step, np.minimum(points, MAX_GRID_POINTS).astype(np.int64))
+    for feature in range(inputs):
+        if not np.array_equal(grid.index(grid.values(feature), feature), np.arange(min(points[feature], 2**23))):
+            raise InputError(
+                f"The resolution {step[feature]:g} of input {feature} is too fine for its range: float32 must tell the "
+                f"points apart, and there may be {MAX_GRID_POINTS:,}. Give a coarser one, or none."
+            )
+    return grid
