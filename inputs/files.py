@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -59,3 +59,11 @@ def write_files(files: Mapping[Path, str | bytes]) -> None:
             stack.enter_context(atomic_path(path)).write_bytes(
                 content.encode() if isinstance(content, str) else content
             )
+
+
+def refuse_overwriting(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    taken = {os.path.realpath(each): "an input" for each in inputs if os.path.exists(each)}
+    for path in outputs:
+        if role := taken.get(os.path.realpath(path)):
+            raise InputError(f"{path}: is also {role} of this command. Choose another name.")
+        taken[os.path.realpath(path)] = "another output"

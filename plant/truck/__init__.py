@@ -1,1 +1,36 @@
 """The fuel-cell truck."""
+
+from typing import Any
+
+from wattsplit.controller.truck import TRUCK
+from wattsplit.plant import battery, motor
+from wattsplit.plant.model import PlantModel
+from wattsplit.plant.truck import fuel_cell, step
+from wattsplit.plant.truck.records import Sensors, Truck, TruckState
+from wattsplit.plant.truck.summary import summarise
+
+
+def _start(truck: Any, state: Any) -> None:
+    state.battery.soc = truck.battery.soc_start
+
+
+TRUCK_PLANT = PlantModel(
+    powertrain=TRUCK,
+    parameters=Truck,
+    state=TruckState,
+    sensors=Sensors,
+    maps={
+        "motor.efficiency": (motor.EFFICIENCY_MAP, motor.fill_efficiency),
+        "battery.cell": (battery.CELL_MAP, battery.fill_cells),
+        "fuel_cell.efficiency": (fuel_cell.EFFICIENCY_MAP, fuel_cell.fill_flow),
+    },
+    ordered=(
+        ("battery.soc_min", "battery.soc_max"),
+        ("fuel_cell.stage_down_fraction", "fuel_cell.stage_up_fraction"),
+        ("fuel_cell.idle_fraction", "fuel_cell.best_fraction"),
+    ),
+    kernels=step.__name__,
+    columns=step.COLUMNS,
+    start=_start,
+    summarise=summarise,
+)

@@ -1,0 +1,21 @@
+"""What the shared loop, bench and exporter need to know of one kind of powertrain."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Powertrain:
+    """`limit(vehicle, limiter, inputs, request, mode, outputs, dt_s)` follows every strategy; the types are its records.
+
+    `name` is also that of the built-in DBC and signal map.
+    """
+
+    name: str
+    vehicle: type
+    inputs: type
+    request: type
+    outputs: type
+    limiter: type
+    limit: Callable[..., None]
+    default_strategy: str

@@ -1,0 +1,31 @@
+"""The fields of a record, as settings that files and `--set` may change."""
+
+from typing import Any
+
+from wattsplit.controller.subset.types import ArrayType, Scalar, SubsetError, layout
+from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.params import Param
+from wattsplit.inputs.settings import Setting
+
+
+def settings_of(record: Any, section: str = "", *, declared_only: bool = False) -> dict[str, Setting]:
+    """By dotted key. A field without a Param takes any value of its type, or with `declared_only` is left out."""
+    settings = {}
+    for path, field in layout(record).leaves((section,) if section else ()):
+        kind, length = (field.type.element, field.type.length) if isinstance(field.type, ArrayType) else (field.type, 0)
+        param = field.mark(Param)
+        if not isinstance(kind, Scalar) or (declared_only and not param):
+            continue
+        if param is None:
+            low, high = kind.bounds if kind.kind == "int" else (-3.4e38, 3.4e38)
+            param = Param("", low, high, "", source="")
+        elif kind.kind == "int" and not kind.bounds[0] <= param.low <= param.high <= kind.bounds[1]:
+            raise SubsetError(f"{layout(record).name}.{field.name}: its range does not fit {kind.storage}.")
+        zero = False if kind.kind == "bool" else 0
+        default = field.default if field.default is not None else [zero] * length if length else zero
+        key, setting = ".".join(path), Setting(kind.kind, default, param, length)
+        try:
+            settings[key] = Setting(kind.kind, setting.check(default, key), param, length)
+        except InputError as error:
+            raise SubsetError(f"{layout(record).name}: the default of {error}") from None
+    return settings

@@ -1,0 +1,204 @@
+"""Writes a node's CAN layer, in the subset: receiving, supervising, scheduling and transmitting its pages."""
+
+import keyword
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from wattsplit.controller.subset.ir import Names
+from wattsplit.dbc import scaling
+from wattsplit.dbc.database import Layout
+from wattsplit.dbc.network import Page
+
+IMPORTS = """
+from wattsplit.controller import block, clamp, float_bits, float_from_bits, isnan, record
+from wattsplit.controller.frames import *
+from wattsplit.controller.supervision import *
+"""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where a node keeps a value. With a `default` it is optional, and takes that while its signal is lost or bad."""
+
+    path: str
+    kind: str
+    limits: tuple[float, float] | None = None
+    default: str | None = None
+
+
+def _snake(name: str) -> str:
+    text = re.sub(r"[^a-z0-9]+", "_", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()).strip("_")
+    return text if text[:1].isalpha() and not keyword.iskeyword(text) else f"m_{text}"
+
+
+def function(head: str, doc: str, body: Sequence[str]) -> str:
+    return "\n    ".join([f"@block\ndef {head}:", repr(doc), *body]) + "\n"
+
+
+def record(name: str, doc: str, fields: Sequence[str]) -> str:
+    return "\n    ".join([f"@record\nclass {name}:", repr(doc), *fields]) + "\n"
+
+
+def _under(condition: str, body: Sequence[str]) -> list[str]:
+    return [f"if {condition}:", *(f"    {line}" for line in body)]
+
+
+class Codec:
+    """The source expects records named Frame, Calibration (with `dt_s`, `supervision` and `timing`) and State
+    (with `can` and `supervisor`); `records` defines the types of `timing` and `can`.
+    """
+
+    def __init__(self, incoming: Sequence[Page], outgoing: Sequence[Page], slots: Mapping[str, Slot]) -> None:
+        self.slots = slots
+        self.incoming = [page for page in incoming if self.signals(page)]
+        self.outgoing = [page for page in outgoing if self.signals(page)]
+        self._names = Names()
+
+    def signals(self, page: Page) -> dict[str, Layout]:
+        """The page's signals that this node has a place for, within the limits of those places."""
+        slots = {name: self.slots[name] for name in page.signals if name in self.slots}
+        return {
+            name: scaling.narrowed(page.signals[name], *slot.limits) if slot.limits else page.signals[name]
+            for name, slot in slots.items()
+        }
+
+    def name(self, page: Page) -> str:
+        return self._names.get(page.name, _snake(page.name))
+
+    @property
+    def watched(self) -> list[Page]:
+        """The messages whose loss is a fault, in the order in which `fault_message` numbers them."""
+        return [p for p in self.incoming if any(self.slots[name].default is None for name in self.signals(p))]
+
+    def timing(self, period_s: float) -> dict[str, int]:
+        timeouts = {f"{self.name(page)}_timeout_steps": page.timeout_steps(period_s) for page in self.incoming}
+        return timeouts | {f"{self.name(page)}_cycle_steps": page.cycle_steps(period_s) for page in self.outgoing}
+
+    def records(self) -> str:
+        ends = [f"{self.name(p)}: Link" for p in self.incoming] + [f"{self.name(p)}: Sender" for p in self.outgoing]
+        steps = [f"{name}: int" for name in self.timing(1.0)]
+        return record("Can", "Each message.", ends) + record("Timing", "Each message's times, in steps of dt_s.", steps)
+
+    def blocks(self) -> str:
+        """`receive`, `supervise`, `schedule_frames` and `transmit`, and what they call."""
+        parts = [each for page in self.incoming for each in (self._accept(page), self._unpack(page))]
+        parts += [self._pack(page) for page in self.outgoing]
+        return "\n".join([*parts, self._receive(), self._supervise(), self._schedule(), self._transmit()])
+
+    def raw(self, page: Page, name: str, state: str = "state") -> str:
+        """The raw value that this node sends for a name; the blank frame's, if it has no such value."""
+        signal = page.signals[name]
+        sources = [each for each, layout in self.signals(page).items() if layout.name == signal.name]
+        if not sources:
+            return re.sub(r"data\[(\d+)]", lambda at: str(page.blank[int(at[1])]), scaling.extract(signal, "data"))
+        slot = self.slots[sources[0]]
+        return scaling.encode(self.signals(page)[sources[0]], f"{state}.{slot.path}", slot.kind)
+
+    def _accept(self, page: Page) -> str:
+        checks, stores = [], []
+        for name, layout in self.signals(page).items():
+            slot, raw = self.slots[name], f"raw_{name}"
+            valid, value = scaling.is_valid(layout, raw), scaling.decode(layout, raw, slot.kind)
+            if slot.default is not None and valid:
+                value = f"({value}) if {valid} else {slot.default}"
+            elif valid:
+                no_value = scaling.is_no_value(layout, raw)
+                fault = f"Fault.NOT_AVAILABLE if {no_value} else Fault.RANGE" if no_value else "Fault.RANGE"
+                checks += _under(f"not ({valid}) and cal.supervision.enabled", [f"link.fault = {fault}", "return"])
+            stores.append(f"state.{slot.path} = {value}")
+        arguments = "".join(f", raw_{name}: int" for name in self.signals(page))
+        head = f"accept_{self.name(page)}(cal: Calibration, state: State{arguments}) -> None"
+        body = [f"link = state.can.{self.name(page)}", *checks, *stores, "mark_received(link)"]
+        return function(head, f"Check and scale the raw values of {page.name}.", body)
+
+    def _unpack(self, page: Page) -> str:
+        link = f"state.can.{self.name(page)}"
+        body = ["data = frame.data"]
+        body += _under(f"not passes(cal.supervision, {link}, frame.length >= {page.length}, Fault.LENGTH)", ["return"])
+        for selector, value in page.selectors:
+            body += _under(f"({scaling.extract(selector, 'data')}) != {value}", ["return"])
+        if page.e2e != "none":
+            body += _under(
+                f"not {page.e2e}_check(cal.supervision, {link}, data, {page.length}, {page.data_id})", ["return"]
+            )
+        for name, layout in self.signals(page).items():
+            body.append(f"raw_{name} = {scaling.extract(layout, 'data')}")
+        body.append(f"accept_{self.name(page)}(cal, state{''.join(f', raw_{name}' for name in self.signals(page))})")
+        head = f"unpack_{self.name(page)}(cal: Calibration, state: State, frame: Frame) -> None"
+        return function(head, f"{page.name}, identifier {page.frame_id:#x}.", body)
+
+    def _receive(self) -> str:
+        messages = defaultdict(list)
+        for page in self.incoming:
+            messages[page.message].append(page)
+        body = []
+        for pages in messages.values():
+            first = pages[0]
+            masked = "frame.id" if first.id_mask == 0x1FFFFFFF else f"(frame.id & {first.id_mask})"
+            match = " or ".join(f"{masked} == {each}" for each in first.match_ids)
+            calls = [f"unpack_{self.name(page)}(cal, state, frame)" for page in pages]
+            body += _under(f"({match}) and {'' if first.extended else 'not '}frame.extended", [*calls, "return True"])
+        doc = "Take one frame from the bus; false if it is none of ours. A bad frame changes no input."
+        return function("receive(cal: Calibration, state: State, frame: Frame) -> bool", doc, [*body, "return False"])
+
+    def _supervise(self) -> str:
+        body, watched = [], [page.name for page in self.watched]
+        for page in self.incoming:
+            link, timeout = f"state.can.{self.name(page)}", f"cal.timing.{self.name(page)}_timeout_steps"
+            slots = [self.slots[name] for name in self.signals(page)]
+            defaults = [f"state.{slot.path} = {slot.default}" for slot in slots if slot.default is not None]
+            if page.name in watched:
+                body.append(f"watch(state.supervisor, {link}, {timeout}, {watched.index(page.name) + 1})")
+                body += _under(f"{link}.age_steps > {timeout}", defaults) if defaults else []
+            else:
+                body += _under(f"is_lost({link}, {timeout})", defaults)
+        body.append("decide_mode(cal.supervision, state.supervisor, cal.dt_s)")
+        return function("supervise(cal: Calibration, state: State) -> None", "Age each message and set the mode.", body)
+
+    def _schedule(self) -> str:
+        body = [f"schedule(state.can.{name}, cal.timing.{name}_cycle_steps)" for name in map(self.name, self.outgoing)]
+        return function(
+            "schedule_frames(cal: Calibration, state: State) -> None", "Mark the frames that are due.", body
+        )
+
+    def _pack(self, page: Page) -> str:
+        blank, parts = bytearray(page.blank), defaultdict(list)
+        body = [f"frame.id = {page.frame_id}", f"frame.extended = {page.extended}", f"frame.fd = {page.fd}"]
+        body += [f"frame.length = {page.length}", "data = frame.data"]
+        for name, layout in {each.name: (n, each) for n, each in reversed(self.signals(page).items())}.values():
+            layout.place(blank, 0)
+            body.append(f"raw_{name} = {self.raw(page, name)}")
+            for byte, text in scaling.byte_parts(layout, f"raw_{name}"):
+                parts[byte].append(text)
+        for byte, constant in enumerate(blank):
+            body.append(f"data[{byte}] = {' | '.join(parts[byte] + [str(constant)] * bool(constant)) or 0}")
+        if page.e2e != "none":
+            # The pages of one message share its counter.
+            first = next(each for each in self.outgoing if each.message == page.message)
+            body.append(f"{page.e2e}_protect(state.can.{self.name(first)}, data, {page.length}, {page.data_id})")
+        head = f"pack_{self.name(page)}(state: State, frame: Frame) -> None"
+        return function(head, f"{page.name}, identifier {page.frame_id:#x}.", body)
+
+    def _transmit(self) -> str:
+        body = []
+        for name in map(self.name, self.outgoing):
+            due = f"state.can.{name}.due"
+            body += _under(due, [f"{due} = False", f"pack_{name}(state, frame)", "return True"])
+        doc = "Fill in the next frame that is due; false if there is none. Call it until then after each step."
+        return function("transmit(state: State, frame: Frame) -> bool", doc, [*body, "return False"])
+
+
+def delivery(name: str, sender: Codec, receiver: Codec) -> str:
+    """A block that hands over what is due as a faultless bus would, quantised but without building frames.
+
+    It goes in the receiver's namespace, where the sender's state must be named Remote.
+    """
+    body = []
+    for page in sender.outgoing:
+        if receiver.signals(page):
+            raws = "".join(f", {sender.raw(page, each, 'remote')}" for each in receiver.signals(page))
+            due = f"remote.can.{sender.name(page)}.due"
+            body += _under(due, [f"{due} = False", f"accept_{receiver.name(page)}(cal, state{raws})"])
+    return function(f"{name}(cal: Calibration, state: State, remote: Remote) -> None", "", body)

@@ -1,0 +1,158 @@
+"""Assembles the two ends of the bus from blocks: the whole controller, and the plant's CAN interface."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wattsplit.controller.frames import frame_record
+from wattsplit.controller.marks import Signal
+from wattsplit.controller.powertrain import Powertrain
+from wattsplit.controller.strategy import Strategy
+from wattsplit.controller.subset.decorator import as_block, define
+from wattsplit.controller.subset.ir import Function
+from wattsplit.controller.subset.types import ArrayType, Field, RecordType, Scalar, Type, allocate, layout
+from wattsplit.controller.supervision import Status
+from wattsplit.dbc.codec import IMPORTS, Codec, Slot, delivery, function, record
+from wattsplit.dbc.network import Network, Value
+from wattsplit.inputs.params import Param
+
+_SHARED_CALIBRATION = ["dt_s: float", "supervision: Supervision", "timing: Timing"]
+_SHARED_STATE = ["can: Can", "supervisor: Supervisor"]
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """Blocks `init(state)`, `receive(cal, state, frame)`, `step(cal, state)` and `transmit(state, frame)`."""
+
+    namespace: Mapping[str, Any]
+    codec: Codec
+
+    def function(self, name: str) -> Function:
+        return as_block(self.namespace[name]).function()
+
+    def record(self, name: str) -> RecordType:
+        """Calibration, State or Frame."""
+        return layout(self.namespace[name])
+
+    def calibration(self, period_s: float, **values: Any) -> np.ndarray:
+        return allocate(self.record("Calibration"), dt_s=period_s, timing=self.codec.timing(period_s), **values)
+
+
+def _define(source: str, names: Mapping[str, Any]) -> dict[str, Any]:
+    file = f"<wattsplit node {hashlib.sha256(source.encode()).hexdigest()[:12]}>"
+    return define(source, file, {"__name__": __name__, **names})
+
+
+def _named(kind: RecordType) -> type:
+    return type(kind.name, (), {"__record__": kind})
+
+
+def _literal(kind: Type, value: Any) -> str:
+    return repr({"float": float, "int": int, "bool": bool}[str(kind)](value or 0))
+
+
+def _resets(kind: Type, path: str, default: Any = None, depth: int = 0) -> Iterator[str]:
+    """Statements that put a value back to its declared defaults."""
+    if isinstance(kind, Scalar):
+        yield f"{path} = {_literal(kind, default)}"
+    elif isinstance(kind, RecordType):
+        for each in kind.fields.values():
+            yield from _resets(each.type, f"{path}.{each.name}", each.default, depth)
+    elif isinstance(kind, ArrayType) and default is not None:
+        for at, value in enumerate(default):
+            yield from _resets(kind.element, f"{path}[{at}]", value)
+    else:
+        counter = "ijklmn"[depth]
+        yield f"for {counter} in range({kind.length}):"
+        lines = list(_resets(kind.element, f"{path}[{counter}]", None, depth + 1))
+        yield from (f"    {line}" for line in lines or ["pass"])
+
+
+def _slots(kind: Any, path: str, *, optional: bool = False) -> dict[str, Slot]:
+    def slot(field: Field) -> Slot:
+        param = field.mark(Param)
+        default = _literal(field.type, field.default) if optional else None
+        return Slot(f"{path}.{field.name}", str(field.type), (param.low, param.high) if param else None, default)
+
+    return {name: slot(field) for name, field in layout(kind).fields.items()}
+
+
+def _extra_name(field: Field) -> str:
+    """A field that names its own signal keeps clear of the map's names."""
+    signal = field.mark(Signal)
+    return f"extra_{field.name}" if signal and signal.name else field.name
+
+
+def values_of(powertrain: Powertrain, sensors: type, strategy: Strategy) -> dict[str, Value]:
+    """Everything that a signal map may bind."""
+
+    def unit(field: Field) -> str | None:
+        param = field.mark(Param)
+        return param.unit if param and param.unit != "1" and str(field.type) == "float" else None
+
+    required = layout(powertrain.inputs).fields
+    values = {name: Value(unit(each), False, name in required) for name, each in layout(sensors).fields.items()}
+    values |= {name: Value(unit(each), True, True) for name, each in layout(powertrain.outputs).fields.items()}
+    values |= {name: Value(None, True, False) for name in layout(Status).fields}
+    for field in strategy.extra.fields.values():
+        signal = field.mark(Signal)
+        assert signal is not None
+        values.setdefault(_extra_name(field), Value(signal.unit, False, True, signal.name))
+    return values
+
+
+def _assemble(codec: Codec, network: Network, names: dict[str, Any], records: str, step: list[str], doc: str) -> Node:
+    names = _define(IMPORTS + codec.records() + records, names | {"Frame": frame_record(network.frame_bytes)})
+    resets = list(_resets(layout(names["State"]), "state"))
+    init = function("init(state: State) -> None", "Call once, before anything else.", resets)
+    body = ["supervise(cal, state)", *step, "schedule_frames(cal, state)"]
+    source = codec.blocks() + init + function("step(cal: Calibration, state: State) -> None", doc, body)
+    return Node(_define(source, names), codec)
+
+
+def controller_node(powertrain: Powertrain, strategy: Strategy, network: Network) -> Node:
+    extra = _slots(strategy.extra, "extra", optional=True)
+    slots = {_extra_name(strategy.extra.fields[name]): slot for name, slot in extra.items()}
+    slots |= _slots(powertrain.inputs, "inputs") | _slots(powertrain.outputs, "outputs")
+    slots |= _slots(Status, "supervisor.status")
+    codec = Codec(network.sent(by_controller=False), network.sent(by_controller=True), slots)
+    names = {name.title(): getattr(powertrain, name) for name in ("vehicle", "inputs", "request", "outputs", "limiter")}
+    names |= {"Own": _named(strategy.cal), "Memory": _named(strategy.state), "Extra": _named(strategy.extra)}
+    names |= {"strategy_step": strategy.step, "limit": powertrain.limit}
+
+    def own(field: str, argument: str) -> list[str]:
+        return [field] if argument in strategy.arguments else []
+
+    calibration = [*_SHARED_CALIBRATION, "vehicle: Vehicle", *own("strategy: Own", "cal")]
+    state = [*_SHARED_STATE, "inputs: Inputs", *own("extra: Extra", "extra"), *own("strategy: Memory", "state")]
+    state += ["request: Request", "limiter: Limiter", "outputs: Outputs"]
+    records = record("Calibration", "May change between steps. dt_s is the period of the step.", calibration)
+    records += record("State", "All that the controller remembers. The caller owns it.", state)
+    places = {"cal": "cal.strategy", "state": "state.strategy", "vehicle": "cal.vehicle", "dt_s": "cal.dt_s"}
+    step = [
+        "mode = state.supervisor.status.mode",
+        *_resets(layout(powertrain.request), "state.request"),
+        "if mode == Mode.NORMAL:",
+        f"    strategy_step({', '.join(places.get(each, f'state.{each}') for each in strategy.arguments)})",
+        "limit(cal.vehicle, state.limiter, state.inputs, state.request, mode, state.outputs, cal.dt_s)",
+    ]
+    return _assemble(codec, network, names, records, step, "Call once each dt_s: supervise, strategy, limit, schedule.")
+
+
+def plant_node(powertrain: Powertrain, sensors: type, network: Network) -> Node:
+    """Its state holds `sensors` to send, and the `outputs` and `mode` received."""
+    slots = _slots(sensors, "sensors") | _slots(powertrain.outputs, "outputs") | {"mode": Slot("mode", "int")}
+    codec = Codec(network.sent(by_controller=True), network.sent(by_controller=False), slots)
+    # Where the network has no mode signal, every setpoint counts.
+    state = [*_SHARED_STATE, "sensors: Sensors", "outputs: Outputs", "mode: Mode = Mode.NORMAL"]
+    records = record("Calibration", "", _SHARED_CALIBRATION) + record("State", "", state)
+    return _assemble(codec, network, {"Sensors": sensors, "Outputs": powertrain.outputs}, records, [], "")
+
+
+def deliver(sender: Node, receiver: Node) -> Function:
+    """`deliver(cal, state, remote)`: what is due at the sender reaches the receiver, without frames."""
+    source = delivery("deliver", sender.codec, receiver.codec)
+    return as_block(_define(source, {**receiver.namespace, "Remote": sender.namespace["State"]})["deliver"]).function()

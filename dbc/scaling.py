@@ -1,0 +1,109 @@
+"""Subset expressions that move one signal between a frame's bytes, its raw value and a node's field."""
+
+import math
+from dataclasses import replace
+
+from wattsplit.dbc.database import Layout
+from wattsplit.inputs.errors import InputError
+
+_FLOAT32_MAX = 3.4028234663852886e38
+
+
+def _is_wide(layout: Layout) -> bool:
+    return layout.bits == 32 and not layout.signed and not layout.is_float
+
+
+def _pattern(raw: float) -> int:
+    """An unsigned 32-bit value as the int32 with the same bits."""
+    return int(raw) - (1 << 32 if raw >= 1 << 31 else 0)
+
+
+def _plus(text: str, offset: float) -> str:
+    return f"{text} {'+' if offset > 0 else '-'} {abs(offset)!r}" if offset else text
+
+
+def narrowed(layout: Layout, low: float, high: float) -> Layout:
+    """The layout, valid only within physical limits as well."""
+    first, last = layout.raw_range(low, high)
+    if first > layout.high or last < layout.low:
+        raise InputError(f"The signal {layout.name} cannot carry any value from {low:g} to {high:g} {layout.unit}.")
+    return replace(layout, low=max(layout.low, first), high=min(layout.high, last))
+
+
+def extract(layout: Layout, data: str) -> str:
+    parts = []
+    for each in layout.chunks:
+        text = f"{data}[{each.byte}]"
+        text = f"({text} >> {each.shift})" if each.shift else text
+        text = f"({text} & {(1 << each.width) - 1})" if each.shift + each.width < 8 else text
+        parts.append(f"({text} << {each.position})" if each.position else text)
+    raw = " | ".join(parts)
+    sign = 1 << (layout.bits - 1)
+    return f"(({raw}) ^ {sign}) - {sign}" if layout.signed and layout.bits < 32 else raw
+
+
+def byte_parts(layout: Layout, raw: str) -> list[tuple[int, str]]:
+    """For each byte that the signal touches, the bits to OR into it."""
+    parts = []
+    for each in layout.chunks:
+        text = f"({raw} >> {each.position})" if each.position else raw
+        text = f"({text} & {(1 << each.width) - 1})"
+        parts.append((each.byte, f"({text} << {each.shift})" if each.shift else text))
+    return parts
+
+
+def _between(layout: Layout, raw: str, low: float, high: float) -> str:
+    if layout.is_float:
+        low, high = max(low, -_FLOAT32_MAX), min(high, _FLOAT32_MAX)
+        return f"{low!r} <= float_from_bits({raw}) <= {high!r}"
+    if _is_wide(layout):
+        raw, low, high = f"({raw} ^ SIGN_BIT)", low - (1 << 31), high - (1 << 31)
+    if low == high:
+        return f"{raw} == {low}"
+    floor = -(1 << (layout.bits - 1)) if layout.signed or _is_wide(layout) else 0
+    tests = [f"{raw} >= {low}"] * (low > floor) + [f"{raw} <= {high}"] * (high < floor + (1 << layout.bits) - 1)
+    return " and ".join(tests)
+
+
+def is_valid(layout: Layout, raw: str) -> str:
+    """Empty if every raw value is valid."""
+    return _between(layout, raw, layout.low, layout.high)
+
+
+def is_no_value(layout: Layout, raw: str) -> str:
+    """Empty if the signal has no code for "error" or "not available"."""
+    if layout.is_float:
+        return f"isnan(float_from_bits({raw}))"
+    return _between(layout, raw, *layout.no_value) if layout.no_value else ""
+
+
+def _is_exact(layout: Layout) -> bool:
+    whole = layout.scale == 1 and layout.offset == int(layout.offset) and abs(layout.offset) < 1 << 30
+    return whole and layout.bits <= 30 and not layout.is_float
+
+
+def decode(layout: Layout, raw: str, kind: str) -> str:
+    if kind != "float" and _is_exact(layout):
+        value = _plus(raw, int(layout.offset))
+        return f"{value} != 0" if kind == "bool" else value
+    convert = "float_from_bits" if layout.is_float else "unsigned_to_float" if _is_wide(layout) else "float"
+    value = _plus(
+        f"{convert}({raw})" + (f" * {float(layout.scale)!r}" if layout.scale != 1 else ""), float(layout.offset)
+    )
+    return {"float": value, "int": f"round({value})", "bool": f"round({value}) != 0"}[kind]
+
+
+def encode(layout: Layout, value: str, kind: str) -> str:
+    if kind != "float" and _is_exact(layout):
+        offset = int(layout.offset)
+        whole = f"int({value})" if kind == "bool" else value
+        return _plus(f"clamp({whole}, {layout.low + offset}, {layout.high + offset})", -offset)
+    steps = _plus(value if kind == "float" else f"float({value})", -float(layout.offset))
+    steps = f"({steps}) / {float(layout.scale)!r}" if layout.scale != 1 else steps
+    if layout.is_float:
+        low, high = (max(-_FLOAT32_MAX, min(each, _FLOAT32_MAX)) for each in (layout.low, layout.high))
+        return f"float_bits(min(max({steps}, {low!r}), {high!r}))"
+    # Without a code for it, an unknown value goes out as the nearest thing to zero.
+    zero = min(max(math.floor(0.5 - layout.offset / layout.scale), layout.low), layout.high)
+    limits = ", ".join(str(_pattern(each)) for each in (layout.low, layout.high, (layout.no_value or [zero])[-1]))
+    return f"{'to_raw_unsigned' if _is_wide(layout) else 'to_raw'}({steps}, {limits})"

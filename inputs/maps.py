@@ -1,0 +1,78 @@
+"""Component maps, given as columns in a TOML table or as the name of a CSV file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wattsplit.inputs.errors import InputError, suggest
+from wattsplit.inputs.table_spec import Quantity
+
+Columns = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class MapSpec:
+    """`columns` go by their TOML key, which names the unit. With `grid`, the third may be rows over the first two."""
+
+    meaning: str
+    columns: Mapping[str, Quantity]
+    default: Mapping[str, Any]
+    grid: bool = False
+
+    def read(self, given: Any, folder: Path) -> Columns:
+        if isinstance(given, str):
+            from wattsplit.inputs.tables import read_table
+
+            table = read_table(folder / given, list(self.columns.values()))
+            return {key: table[each.name] for key, each in self.columns.items() if each.name in table}
+        if not isinstance(given, Mapping):
+            raise InputError(f"give a file name in quotes, or the columns {', '.join(self.columns)}.")
+        for key in given.keys() - self.columns.keys():
+            raise InputError(f"unknown key {key}. {suggest(key, self.columns)}")
+        for key in (key for key, each in self.columns.items() if each.required and key not in given):
+            raise InputError(f"{key} is missing.")
+        columns = {key: _numbers(key, given[key], each) for key, each in self.columns.items() if key in given}
+        if self.grid and list(columns.values())[2].ndim == 2:
+            rows, across, values = columns.values()
+            if values.shape != (rows.size, across.size):
+                raise InputError(f"the grid must have {rows.size} rows of {across.size} values.")
+            parts = (*np.meshgrid(rows, across, indexing="ij"), values)
+            columns = {key: each.ravel() for key, each in zip(columns, parts, strict=True)}
+        if len({each.shape for each in columns.values()}) > 1 or any(each.ndim != 1 for each in columns.values()):
+            raise InputError(f"{', '.join(columns)} must be lists of one length.")
+        return columns
+
+
+def _numbers(key: str, given: Any, quantity: Quantity) -> np.ndarray:
+    try:
+        values = np.array(given)
+    except ValueError:
+        raise InputError(f"the rows of {key} must be of one length.") from None
+    if values.dtype.kind not in "if" or not 1 <= values.ndim <= 2 or not values.size:
+        raise InputError(f"{key} must be a list of numbers.")
+    low, high = quantity.limits
+    if (bad := values[~(np.isfinite(values) & (values >= low) & (values <= high))]).size:
+        raise InputError(f"{key} holds {bad[0]:g}, outside {low:g} to {high:g}.")
+    return values.astype(float)
+
+
+def curve(axis: np.ndarray, values: np.ndarray, at: np.ndarray, name: str) -> np.ndarray:
+    """Interpolate, flat beyond the ends. The points may come in any order, but each only once."""
+    order = np.argsort(axis, kind="stable")
+    if len(axis) < 2:
+        raise InputError(f"{name} needs at least two points.")
+    if (repeated := axis[order][1:][np.diff(axis[order]) == 0]).size:
+        raise InputError(f"{name} {repeated[0]:g} is listed twice.")
+    return np.interp(at, axis[order], values[order])
+
+
+def surface(columns: Sequence[np.ndarray], rows: np.ndarray, across: np.ndarray, name: str) -> np.ndarray:
+    """Resample points (row, across, value) onto a grid. Each row may have its own points across."""
+    first, second, values = columns
+    order = np.argsort(first, kind="stable")
+    levels, starts = np.unique(first[order], return_index=True)
+    lines = [curve(second[part], values[part], across, name) for part in np.split(order, starts[1:])]
+    return np.stack([np.interp(rows, levels, line) for line in np.transpose(lines)], axis=1)

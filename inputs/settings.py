@@ -1,0 +1,152 @@
+"""Parameters by dotted key: checking values from files and `--set`, and writing commented TOML."""
+
+import json
+import math
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from wattsplit.inputs.errors import InputError, suggest
+from wattsplit.inputs.params import Param
+
+# Units that people have in mind when a value is far out of range.
+_USUAL = {
+    "W": ("kW", 1e3), "W/s": ("kW/s", 1e3), "J": ("kWh", 3.6e6), "kg": ("t", 1e3), "": ("%", 0.01),
+    "m/s": ("km/h", 1 / 3.6), "rad/s": ("rpm", math.pi / 30), "m": ("mm", 1e-3),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`kind` is float, int or bool; with a `length`, a list of them."""
+
+    kind: str
+    default: Any
+    param: Param
+    length: int = 0
+
+    def check(self, value: Any, key: str) -> Any:
+        if not self.length:
+            return self._check_one(value, key)
+        if not isinstance(value, list | tuple) or len(value) != self.length:
+            raise InputError(f"{key} must be a list of {self.length} values.")
+        return [self._check_one(each, f"{key}[{at}]") for at, each in enumerate(value)]
+
+    def _check_one(self, value: Any, key: str) -> Any:
+        param = self.param
+        unit = f" {param.unit}".rstrip()
+        if self.kind == "bool":
+            if not isinstance(value, bool):
+                raise InputError(f"{key} is {value!r:.40}, but must be true or false.")
+            return value
+        if isinstance(value, bool) or not isinstance(value, Real) or value != value:
+            raise InputError(
+                f"{key} is {value!r:.40}, but must be a plain number{unit and ' in'}{unit}, with a decimal point."
+            )
+        number = float(min(max(value, -1e300), 1e300))  # type: ignore[call-overload]
+        if not param.low <= number <= param.high:
+            usual, factor = _USUAL.get(param.unit, ("", 1.0))
+            fits = self.kind == "float" and param.low <= number * factor <= param.high
+            hint = f" For {number:g} {usual}, write {number * factor:.10g}." if fits else ""
+            raise InputError(
+                f"{key} is {number:.10g}{unit}, outside {param.low:.10g} to {param.high:.10g}{unit}.{hint}"
+            )
+        if self.kind == "int" and not number.is_integer():
+            raise InputError(f"{key} is {number:g}, but must be a whole number.")
+        return int(number) if self.kind == "int" else number
+
+
+Settings = Mapping[str, Setting]
+
+
+def flatten(tables: Mapping[str, Any], whole: Iterable[str] = ()) -> dict[str, Any]:
+    """Nested tables by dotted key. The keys in `whole` keep their tables."""
+    flat, keep, pending = {}, set(whole), [("", tables)]
+    while pending:
+        prefix, table = pending.pop()
+        for name, value in table.items():
+            if isinstance(value, Mapping) and prefix + name not in keep:
+                pending.append((f"{prefix}{name}.", value))
+            else:
+                flat[prefix + name] = value
+    return flat
+
+
+def nest(values: Mapping[str, Any]) -> dict[str, Any]:
+    tables: dict[str, Any] = {}
+    for key, value in values.items():
+        *path, name = key.split(".")
+        table = tables
+        for part in path:
+            table = table.setdefault(part, {})
+        table[name] = value
+    return tables
+
+
+def full_key(key: str, settings: Settings) -> str:
+    """A key may leave out its sections while that is unambiguous."""
+    found = [key] if key in settings else [each for each in settings if each.endswith(f".{key}")]
+    if len(found) > 1:
+        raise InputError(f"{key} is ambiguous. Choose from {', '.join(found)}.")
+    if not found:
+        names = list(settings) if "." in key else [each.rpartition(".")[2] for each in settings]
+        raise InputError(f"unknown key {key}. {suggest(key.lower(), names)}")
+    return found[0]
+
+
+def checked(given: Mapping[str, Any], settings: Settings, place: object) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    try:
+        for name, value in given.items():
+            key = full_key(name, settings)
+            if key in values:
+                raise InputError(f"{key} is given twice.")
+            values[key] = settings[key].check(value, key)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    return values
+
+
+def parse_assignments(texts: Iterable[str]) -> dict[str, Any]:
+    """`key=value` pairs, with values as in TOML."""
+    values: dict[str, Any] = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (key and equals):
+            raise InputError(f"--set {text}: write it as key=value.")
+        try:
+            values[key] = float(value)
+        except ValueError:
+            try:
+                values[key] = tomllib.loads(f"value = {value.lower()}")["value"]
+            except (tomllib.TOMLDecodeError, RecursionError):
+                values[key] = value
+    return values
+
+
+def describe(setting: Setting) -> str:
+    param = setting.param
+    limits = "" if setting.kind == "bool" else f"; {param.low:.10g} to {param.high:.10g} {param.unit}".rstrip()
+    return f"{param.meaning}{limits}" if param.meaning else ""
+
+
+def toml_comment(text: str) -> str:
+    return "# " + " ".join("".join(each if each.isprintable() else " " for each in text).split())
+
+
+def toml_lines(values: Mapping[str, Any], notes: Mapping[str, str]) -> Iterator[str]:
+    """Values by dotted key as TOML sections, each under its note."""
+    sections: dict[str, list[str]] = {}
+    for key, value in values.items():
+        section, _, name = key.rpartition(".")
+        lines = [toml_comment(notes[key])] if notes.get(key) else []
+        parts = (
+            {f"{name}.{column}": each for column, each in value.items()}
+            if isinstance(value, Mapping)
+            else {name: value}
+        )
+        sections.setdefault(section, []).extend([*lines, *(f"{k} = {json.dumps(v)}" for k, v in parts.items())])
+    for section, lines in sections.items():
+        yield from ["", f"[{section}]", *lines]

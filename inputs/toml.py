@@ -1,0 +1,59 @@
+"""Versioned TOML files, checked against pydantic models."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from wattsplit.inputs.errors import InputError, suggest
+from wattsplit.inputs.files import MEGABYTE, read_text
+
+VERSION = 1
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, frozen=True)
+
+
+S = TypeVar("S", bound=Section)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The file's tables, without its `version`, which must be one that this release reads."""
+    try:
+        data = tomllib.loads(read_text(path, 10 * MEGABYTE))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path}: not valid TOML: {error}. Numbers take a decimal point and text takes quotes."
+        ) from None
+    except (RecursionError, OverflowError) as error:
+        raise InputError(f"{path}: nested too deeply to read: {error}.") from None
+    version = data.pop("version", None)
+    if version is None:
+        raise InputError(f"{path}: its first line must be: version = {VERSION}")
+    if type(version) is not int or version != VERSION:
+        raise InputError(f"{path}: version is {version!r}, and this release reads version {VERSION}.")
+    return data
+
+
+def _keys(schema: Any) -> set[str]:
+    if not isinstance(schema, dict):
+        return set()
+    return set(schema.get("properties", ())).union(*map(_keys, schema.values()))
+
+
+def validate(model: type[S], data: Any, place: object) -> S:
+    """The first fault becomes one message that names the key."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        faults = error.errors()
+        # A misspelt key also leaves the right one missing; the spelling is the cause.
+        fault = next((each for each in faults if each["type"] == "extra_forbidden"), faults[0])
+        key = ".".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
+        if fault["type"] == "extra_forbidden":
+            known = sorted(_keys(model.model_json_schema()))
+            raise InputError(f"{place}: unknown key {key}. {suggest(str(fault['loc'][-1]), known)}") from None
+        found = "missing" if fault["type"] == "missing" else f"{fault['input']!r:.60}: {fault['msg']}"
+        raise InputError(f"{place}: {key} is {found}.") from None

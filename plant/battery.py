@@ -1,0 +1,120 @@
+"""An equivalent-circuit battery: open-circuit voltage and resistance by state of charge."""
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+
+from wattsplit.controller import Param, Size, record
+from wattsplit.controller.subset.runtime import kernel
+from wattsplit.inputs.maps import Columns, MapSpec, curve
+from wattsplit.inputs.table_spec import Quantity
+from wattsplit.plant.memory import between, cell_of
+
+POINTS = 101
+ROOM_TEMPERATURE_C = 25.0
+# The battery's own protection fades its power out towards these.
+SOC_EMPTY, SOC_FULL, FADE = 0.02, 0.99, 0.04
+MAX_SOC_PER_S = 0.02
+
+CELL_MAP = MapSpec(
+    "One cell or module, scaled to the pack's voltage and energy. Of several temperatures, the nearest to 25 °C",
+    {
+        "soc": Quantity("soc", "", limits=(0, 1), bare_unit=""),
+        "ocv_v": Quantity("ocv", "V", ("voltage", "voc"), limits=(0.1, 2e3)),
+        "r_discharge_ohm": Quantity("r_discharge", "ohm", limits=(0, 100)),
+        "r_charge_ohm": Quantity("r_charge", "ohm", limits=(0, 100)),
+        "capacity_ah": Quantity("capacity", "Ah", limits=(0.01, 1e5)),
+        "temp_c": Quantity("temp", "degC", ("temperature",), required=False, limits=(-60, 100)),
+    },
+    {
+        "soc": [0.0, 0.1, 0.3, 0.5, 0.8, 1.0],
+        "ocv_v": [3.2, 3.47, 3.6, 3.69, 3.95, 4.17],
+        "r_discharge_ohm": [0.0024, 0.0017, 0.0014, 0.0013, 0.0013, 0.0013],
+        "r_charge_ohm": [0.0017, 0.0015, 0.0014, 0.0013, 0.0013, 0.0014],
+        "capacity_ah": [50, 50, 50, 50, 50, 50],
+    },
+)
+
+
+@record
+class Battery:
+    """Its `energy_j` is declared with the controller's limits."""
+
+    soc_start: Annotated[float, Param("", 0, 1, "Charge at the start")] = 0.6
+    voltage_v: Annotated[float, Param("V", 24, 1500, "Mean open-circuit voltage")] = 700.0
+    max_current_a: Annotated[float, Param("A", 5, 5000, "Largest current")] = 650.0
+    discharge_power_w: Annotated[float, Param("W", 1e3, 1.2e6, "Largest power out")] = 400e3
+    charge_power_w: Annotated[float, Param("W", 1e3, 1.2e6, "Largest power in")] = 300e3
+    capacity_c: float
+    ocv_v: Annotated[list[float], Size(POINTS)]
+    discharge_ohm: Annotated[list[float], Size(POINTS)]
+    charge_ohm: Annotated[list[float], Size(POINTS)]
+    discharge_limit_w: Annotated[list[float], Size(POINTS)]
+    charge_limit_w: Annotated[list[float], Size(POINTS)]
+
+
+@record
+class Charge:
+    """`drawn_j` is chemical energy, net; `given_j` and `taken_j` pass the terminals."""
+
+    soc: float
+    power_w: float
+    drawn_j: float
+    loss_j: float
+    given_j: float
+    taken_j: float
+
+
+def fill_cells(battery: Any, columns: Columns) -> None:
+    distance = abs(columns.get("temp_c", 0 * columns["soc"]) - ROOM_TEMPERATURE_C)
+    soc, chosen = np.linspace(0, 1, POINTS), distance == distance.min()
+    ocv, discharge, charge, capacity = (
+        curve(columns["soc"][chosen], columns[name][chosen], soc, "soc")
+        for name in ("ocv_v", "r_discharge_ohm", "r_charge_ohm", "capacity_ah")
+    )
+    battery.capacity_c = battery.energy_j / battery.voltage_v
+    series, parallel = battery.voltage_v / np.trapezoid(ocv, soc), battery.capacity_c / (3600 * capacity.mean())
+    battery.ocv_v[:] = ocv = ocv * series
+    battery.discharge_ohm[:] = discharge = discharge * series / parallel
+    battery.charge_ohm[:] = charge = charge * series / parallel
+
+    amperes = min(battery.max_current_a, MAX_SOC_PER_S * battery.capacity_c)
+    # Well short of the current at which terminal power peaks.
+    out_a = np.minimum(amperes, 0.4 * ocv / discharge.clip(min=1e-12))
+    out_w = np.minimum(out_a * (ocv - out_a * discharge), battery.discharge_power_w)
+    in_w = np.minimum(amperes * (ocv + amperes * charge), battery.charge_power_w)
+    battery.discharge_limit_w[:] = out_w * ((soc - SOC_EMPTY) / FADE).clip(0, 1)
+    battery.charge_limit_w[:] = in_w * ((SOC_FULL - soc) / FADE).clip(0, 1)
+
+
+@kernel
+def power_limits_w(battery: Battery, soc: float) -> tuple[float, float]:
+    """The most that it can give, and take."""
+    cell, fraction = cell_of(soc, POINTS)
+    return between(battery.discharge_limit_w, cell, fraction), between(battery.charge_limit_w, cell, fraction)
+
+
+@kernel
+def circuit(battery: Battery, soc: float, power_w: float) -> tuple[float, float, float]:
+    """Current, open-circuit voltage and resistance at a terminal power.
+
+    In place of the paper's equation 2, which creates energy on discharge.
+    """
+    cell, fraction = cell_of(soc, POINTS)
+    volts = between(battery.ocv_v, cell, fraction)
+    ohms = (
+        between(battery.discharge_ohm, cell, fraction) if power_w > 0.0 else between(battery.charge_ohm, cell, fraction)
+    )
+    return 2.0 * power_w / (volts + math.sqrt(max(volts * volts - 4.0 * ohms * power_w, 0.0))), volts, ohms
+
+
+@kernel
+def draw(battery: Battery, state: Charge, power_w: float, dt_s: float) -> None:
+    amperes, volts, ohms = circuit(battery, state.soc, power_w)
+    state.soc -= amperes * (dt_s / battery.capacity_c)
+    state.power_w = power_w
+    state.drawn_j += volts * amperes * dt_s
+    state.loss_j += amperes * amperes * ohms * dt_s
+    state.given_j += max(power_w, 0.0) * dt_s
+    state.taken_j += max(-power_w, 0.0) * dt_s

@@ -1,0 +1,74 @@
+"""Road load, and the motion that a force gives."""
+
+from typing import Annotated
+
+from wattsplit.controller import Param, record
+from wattsplit.controller.subset.runtime import kernel
+
+
+@record
+class Body:
+    mass_kg: Annotated[float, Param("kg", 200, 150e3, "Mass with payload")] = 32e3
+    extra_mass_kg: Annotated[float, Param("kg", -100e3, 100e3, "Payload that the controller does not know of")] = 0.0
+    rotating_mass_kg: Annotated[float, Param("kg", 0, 20e3, "Inertia of wheels and motor, as a mass")] = 900.0
+    drag_coefficient: Annotated[float, Param("", 0.05, 2, "Aerodynamic drag coefficient")] = 0.55
+    frontal_area_m2: Annotated[float, Param("m2", 0.5, 20, "Frontal area")] = 10.0
+    rolling_coefficient: Annotated[float, Param("", 0.001, 0.1, "Rolling resistance")] = 0.0055
+    wheel_radius_m: Annotated[float, Param("m", 0.1, 1.5, "Dynamic wheel radius")] = 0.507
+    top_speed_mps: Annotated[float, Param("m/s", 2, 80, "Speed governor")] = 25.0
+    max_braking_mps2: Annotated[float, Param("m/s2", 1, 12, "Hardest braking")] = 6.0
+    air_density_kg_per_m3: Annotated[float, Param("kg/m3", 0.5, 1.6, "Air density")] = 1.2
+    gravity_mps2: Annotated[float, Param("m/s2", 9.7, 9.9, "Gravity")] = 9.81
+
+
+@record
+class Motion:
+    speed_mps: float
+    distance_m: float
+    drag_j: float
+    rolling_j: float
+    climbing_j: float
+    traction_j: float
+    braking_j: float
+
+
+@kernel
+def inertia_kg(body: Body) -> float:
+    return body.mass_kg + body.extra_mass_kg + body.rotating_mass_kg
+
+
+@kernel
+def road_load_n(body: Body, speed_mps: float, sine: float, cosine: float) -> tuple[float, float, float]:
+    """Drag, rolling and climbing resistance."""
+    weight_n = (body.mass_kg + body.extra_mass_kg) * body.gravity_mps2
+    drag_n = 0.5 * body.air_density_kg_per_m3 * body.drag_coefficient * body.frontal_area_m2 * (speed_mps * speed_mps)
+    return drag_n, weight_n * body.rolling_coefficient * cosine, weight_n * sine
+
+
+@kernel
+def feasible_mps2(body: Body, motion: Motion, wanted_mps2: float, dt_s: float) -> float:
+    """Within the governor and the brakes, and never into reverse."""
+    per_s = 1.0 / dt_s
+    governed = min(wanted_mps2, (body.top_speed_mps - motion.speed_mps) * per_s)
+    return max(governed, max(-body.max_braking_mps2, -motion.speed_mps * per_s))
+
+
+@kernel
+def move(
+    motion: Motion, acceleration_mps2: float, wheel_n: float, loads_n: tuple[float, float, float], dt_s: float
+) -> float:
+    """Advance at constant acceleration, so that work equals the change of kinetic energy exactly. Returns metres."""
+    speed_mps = motion.speed_mps + acceleration_mps2 * dt_s
+    if speed_mps >= 0.0:
+        step_m = 0.5 * (motion.speed_mps + speed_mps) * dt_s
+    else:
+        step_m = -0.5 * motion.speed_mps * motion.speed_mps / acceleration_mps2
+        speed_mps = 0.0
+    motion.speed_mps = speed_mps
+    motion.distance_m += step_m
+    motion.drag_j += loads_n[0] * step_m
+    motion.rolling_j += loads_n[1] * step_m
+    motion.climbing_j += loads_n[2] * step_m
+    motion.traction_j += max(wheel_n, 0.0) * step_m
+    motion.braking_j += max(-wheel_n, 0.0) * step_m
+    return step_m

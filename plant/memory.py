@@ -1,0 +1,41 @@
+"""The plant declares its records as the controller does, and holds them in double precision."""
+
+from typing import Any
+
+import numpy as np
+
+from wattsplit.controller.subset.runtime import kernel
+from wattsplit.controller.subset.types import assign, layout
+
+
+def _widened(dtype: np.dtype) -> np.dtype:
+    if dtype.names:
+        return np.dtype([(name, _widened(dtype[name])) for name in dtype.names], align=True)
+    if dtype.subdtype:
+        return np.dtype((_widened(dtype.subdtype[0]), dtype.subdtype[1]))
+    return np.dtype({"f": np.float64, "i": np.int64}.get(dtype.kind, dtype))
+
+
+def allocate_wide(record: Any, length: int = 1, /, **values: Any) -> np.ndarray:
+    """An array of records, zero but for the values given."""
+    memory = np.zeros(length, _widened(layout(record).dtype))
+    assign(memory, values)
+    return memory
+
+
+def attributes(memory: np.ndarray) -> Any:
+    """The first record, with its fields as attributes, as compiled code sees it."""
+    return memory.view(np.recarray)[0]
+
+
+@kernel
+def cell_of(position: float, points: int) -> tuple[int, float]:
+    """On an even grid from 0 to 1: the cell that holds a position, and how far into it that lies."""
+    scaled = min(max(position, 0.0), 1.0) * (points - 1)
+    cell = max(min(int(scaled), points - 2), 0)
+    return cell, scaled - cell
+
+
+@kernel
+def between(values: list[float], cell: int, fraction: float) -> float:
+    return values[cell] + (values[cell + 1] - values[cell]) * fraction

@@ -1,0 +1,120 @@
+"""Fuel-cell stacks with start and stop, and their hydrogen tank."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from wattsplit.controller import Param, Size, record
+from wattsplit.controller.subset.runtime import kernel
+from wattsplit.controller.truck.records import FcLimits
+from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.maps import Columns, MapSpec, curve
+from wattsplit.inputs.table_spec import Quantity
+from wattsplit.plant.memory import between, cell_of
+
+HYDROGEN_J_PER_KG = 119.96e6  # lower heating value
+POINTS = 201
+
+EFFICIENCY_MAP = MapSpec(
+    "Net efficiency of one stack on the lower heating value, by power_fraction, or by net_power_kw stretched to its power",
+    {
+        "power_fraction": Quantity("power_fraction", "", ("load",), required=False, limits=(0, 1), bare_unit=""),
+        "net_power_kw": Quantity(
+            "net_power", "kW", ("power",), required=False, limits=(0, 1e4), unless="power_fraction"
+        ),
+        "efficiency": Quantity("efficiency", "", ("eta",), limits=(0, 1), bare_unit=""),
+    },
+    {
+        "power_fraction": [0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0],
+        "efficiency": [0.3, 0.45, 0.54, 0.57, 0.58, 0.582, 0.579, 0.566, 0.549, 0.531, 0.512, 0.492, 0.471, 0.449],
+    },
+)
+
+
+@record
+class FuelCell(FcLimits):
+    tank_kg: Annotated[float, Param("kg", 0, 400, "Usable hydrogen at the start")] = 70.0
+    start_s: Annotated[float, Param("s", 0.1, 600, "Time for a stack to start")] = 5.0
+    start_kg: Annotated[float, Param("kg", 0, 0.1, "Hydrogen that a start uses")] = 0.002
+    response_w_per_s: Annotated[float, Param("W/s", 1e2, 1e7, "Fastest rise that the air supply allows")] = 50e3
+    flow_kg_per_s: Annotated[list[float], Size(POINTS)]
+
+
+@record
+class Stacks:
+    """`failed` stacks cannot run; the fault injector sets it. `change_w2` sums squared changes of power on a 1 s grid."""
+
+    running: int
+    failed: int
+    starting_s: float
+    starts: int
+    power_w: float
+    used_kg: float
+    energy_j: float
+    loss_j: float
+    empty: bool
+    seconds: int
+    sampled_w: float
+    change_w2: float
+
+
+def fill_flow(fc: Any, columns: Columns) -> None:
+    """Hydrogen flow is linear between the map's points, and beyond them."""
+    if len(columns) != 2:
+        raise InputError("give efficiency with either power_fraction or net_power_kw.")
+    load, efficiency = columns.values()
+    load, efficiency = load[load > 0], efficiency[load > 0]
+    if len(load) < 2 or not efficiency.all():
+        raise InputError("needs at least two points with power and efficiency above 0.")
+    load = load / (load.max() if "net_power_kw" in columns else 1.0)
+    known, grid = np.sort(load), np.linspace(0, 1, POINTS)
+    flow = curve(load, load * fc.stack_power_w / (efficiency * HYDROGEN_J_PER_KG), known, "power")
+    slopes = np.diff(flow) / np.diff(known)
+    beyond = slopes[0] * (grid - known[0]).clip(max=0) + slopes[-1] * (grid - known[-1]).clip(min=0)
+    ideal = grid * fc.stack_power_w / (efficiency.max() * HYDROGEN_J_PER_KG)
+    fc.flow_kg_per_s[:] = np.maximum(np.interp(grid, known, flow) + beyond, ideal)
+
+
+@kernel
+def hydrogen_kg_per_s(fc: FuelCell, running: int, power_w: float) -> float:
+    if running == 0:
+        return 0.0
+    cell, fraction = cell_of(power_w / (running * fc.stack_power_w), POINTS)
+    return running * between(fc.flow_kg_per_s, cell, fraction)
+
+
+@kernel
+def switch_stacks(fc: FuelCell, state: Stacks, wanted: int, dt_s: float) -> None:
+    """Stacks start one at a time and stop at once. They stop for good when the tank cannot feed one more step."""
+    most_kg = (fc.stacks * fc.flow_kg_per_s[POINTS - 1] + fc.start_kg / fc.start_s) * dt_s
+    state.empty = state.used_kg + most_kg > fc.tank_kg
+    wanted = 0 if state.empty else max(min(wanted, fc.stacks - state.failed), 0)
+    if wanted <= state.running:
+        state.running = wanted
+        state.starting_s = 0.0
+        return
+    purge_kg = fc.start_kg * min(dt_s, fc.start_s - state.starting_s) / fc.start_s
+    state.used_kg += purge_kg
+    state.loss_j += purge_kg * HYDROGEN_J_PER_KG
+    state.starting_s += dt_s
+    if state.starting_s >= fc.start_s - 1e-9:
+        state.running += 1
+        state.starts += 1
+        state.starting_s = 0.0
+
+
+@kernel
+def generate(fc: FuelCell, state: Stacks, power_w: float, time_s: float, dt_s: float) -> None:
+    """Give this power for the step that ends at `time_s`."""
+    flow_kg_per_s = hydrogen_kg_per_s(fc, state.running, power_w)
+    state.used_kg += flow_kg_per_s * dt_s
+    state.energy_j += power_w * dt_s
+    state.loss_j += (flow_kg_per_s * HYDROGEN_J_PER_KG - power_w) * dt_s
+    # The paper's equation 10, on a 1 s grid: at the step's own rate it would measure the bus's resolution.
+    past_s = time_s - (state.seconds + 1)
+    if past_s > -1e-9:
+        sample_w = power_w - (power_w - state.power_w) * past_s / dt_s
+        state.change_w2 += (sample_w - state.sampled_w) ** 2
+        state.sampled_w = sample_w
+        state.seconds += 1
+    state.power_w = power_w

@@ -1,0 +1,127 @@
+"""One step of the truck: sense, then drive with the setpoints of the step before."""
+
+from typing import Any
+
+from wattsplit.controller.subset.runtime import inner
+from wattsplit.controller.truck.records import Outputs
+from wattsplit.plant.battery import draw, power_limits_w
+from wattsplit.plant.body import feasible_mps2, inertia_kg, move, road_load_n
+from wattsplit.plant.course import cell_at
+from wattsplit.plant.driver import drive, judge
+from wattsplit.plant.motor import operate
+from wattsplit.plant.navigation import broadcast
+from wattsplit.plant.truck.fuel_cell import generate, switch_stacks
+from wattsplit.plant.truck.records import Sensors, Truck, TruckState
+
+COLUMNS = (
+    "time_s", "distance_m", "speed_mps", "target_speed_mps", "grade", "catenary", "soc", "demand_power_w",
+    "battery_power_w", "fc_power_w", "grid_power_w", "resistor_power_w", "fc_setpoint_w", "stacks_running", "fuel_kg",
+)  # fmt: skip
+
+
+@inner
+def _sense(truck: Truck, state: TruckState, cell: Any, sensors: Sensors) -> None:
+    sensors.speed_mps = state.motion.speed_mps
+    sensors.traction_power_w = state.traction_w
+    sensors.aux_power_w = state.aux_w
+    sensors.catenary = cell.catenary and truck.pantograph.live
+    sensors.soc = state.battery.soc
+    sensors.fc_power_w = state.stacks.power_w
+    sensors.fc_available_w = state.stacks.running * truck.fuel_cell.stack_power_w
+    sensors.stacks_running = state.stacks.running
+    sensors.grid_power_w = state.grid_w
+    sensors.grade = cell.sine / cell.cosine
+    sensors.distance_m = int(state.motion.distance_m)
+    sensors.hydrogen_kg = truck.fuel_cell.tank_kg - state.stacks.used_kg
+    broadcast(truck.navigation, state.broadcast, sensors)
+
+
+@inner
+def _offer_w(truck: Truck, state: TruckState, cell: Any, outputs: Outputs, obey: bool) -> tuple[float, float]:
+    """What the stacks and the pantograph will give if it can be taken. Without setpoints, the safe state."""
+    fc, stacks, dt_s = truck.fuel_cell, state.stacks, truck.dt_s
+    if obey:
+        fc_w, wanted = outputs.fc_setpoint_w * 1.0, outputs.stacks_on
+    else:
+        fc_w = max(stacks.power_w - fc.fall_w_per_s * dt_s, 0.0)
+        wanted = stacks.running if fc_w > 0.0 else 0
+        state.fallback_s += dt_s
+    switch_stacks(fc, stacks, wanted, dt_s)
+    fc_w = min(fc_w, min(stacks.running * fc.stack_power_w, stacks.power_w + fc.response_w_per_s * dt_s))
+    raised = obey and outputs.pantograph_up and cell.catenary and truck.pantograph.live
+    state.raised_s = state.raised_s + dt_s if raised else 0.0
+    touching = state.raised_s > truck.pantograph.raise_s + 1e-9
+    return fc_w, min(outputs.grid_setpoint_w * 1.0, truck.pantograph.power_w) if touching else 0.0
+
+
+@inner
+def _propel(truck: Truck, state: TruckState, reference: Any, cell: Any, give_w: float, take_w: float) -> None:
+    """Move as the driver wants, as far as the motor allows; friction brakes supply whatever braking it cannot."""
+    body, motion, dt_s = truck.body, state.motion, truck.dt_s
+    wanted = drive(truck.driver, state.progress, reference, motion.speed_mps, motion.distance_m, dt_s)
+    acceleration = feasible_mps2(body, motion, wanted, dt_s)
+    mean_mps = max(motion.speed_mps + 0.5 * acceleration * dt_s, 0.0)
+    loads_n = road_load_n(body, mean_mps, cell.sine, cell.cosine)
+    wheel_n = inertia_kg(body) * acceleration + (loads_n[0] + (loads_n[1] + loads_n[2]))
+    motor_n, shaft_n, electric_n, starved = operate(truck.motor, wheel_n, mean_mps, body.wheel_radius_m, give_w, take_w)
+    if motor_n < wheel_n:
+        acceleration -= (wheel_n - motor_n) / inertia_kg(body)
+        wheel_n = motor_n
+    step_m = move(motion, acceleration, wheel_n, loads_n, dt_s)
+    judge(state.progress, reference, motion.distance_m, dt_s)
+    state.traction_w = electric_n * step_m * (1.0 / dt_s)
+    state.motor_loss_j += (electric_n - shaft_n) * step_m
+    state.gear_loss_j += (shaft_n - motor_n) * step_m
+    state.friction_j += (motor_n - wheel_n) * step_m
+    if starved:
+        state.starved_s += dt_s
+
+
+@inner
+def advance(
+    truck: Truck, state: TruckState, reference: Any, road: Any, outputs: Outputs, obey: bool, sensors: Sensors
+) -> None:
+    dt_s, cell = truck.dt_s, cell_at(road, state.motion.distance_m)
+    discharge_w, charge_w = power_limits_w(truck.battery, state.battery.soc)
+    sensors.discharge_limit_w, sensors.charge_limit_w = discharge_w, charge_w
+    _sense(truck, state, cell, sensors)
+
+    fc_w, grid_w = _offer_w(truck, state, cell, outputs, obey)
+    supply_w, sink_w = fc_w + grid_w + discharge_w, charge_w + truck.resistor.power_w
+    aux_w = min(truck.auxiliaries.power_w, supply_w)
+    _propel(truck, state, reference, cell, supply_w - aux_w, max(sink_w + aux_w - fc_w, 0.0))
+
+    # What the battery cannot take comes off the pantograph, then goes to the resistor, then comes off the stacks.
+    demand_w = state.traction_w + aux_w
+    fc_w = min(fc_w, max(demand_w + sink_w, 0.0))
+    grid_w = min(grid_w, max(demand_w + charge_w - fc_w, 0.0))
+    resistor_w = max(fc_w - demand_w - charge_w, 0.0)
+    draw(truck.battery, state.battery, demand_w + resistor_w - fc_w - grid_w, dt_s)
+    generate(truck.fuel_cell, state.stacks, fc_w, state.progress.steps * dt_s, dt_s)
+    state.aux_w, state.grid_w, state.resistor_w = aux_w, grid_w, resistor_w
+    state.aux_j += aux_w * dt_s
+    state.resistor_j += resistor_w * dt_s
+    if grid_w > 0.0:
+        state.grid_j += grid_w / truck.pantograph.efficiency * dt_s
+        state.pantograph_loss_j += grid_w * (1.0 / truck.pantograph.efficiency - 1.0) * dt_s
+
+
+@inner
+def observe(truck: Truck, state: TruckState, road: Any, outputs: Outputs, row: Any) -> None:
+    """The COLUMNS at the end of a step; powers are those during it."""
+    cell = cell_at(road, state.motion.distance_m)
+    row[0] = round(state.progress.steps * truck.dt_s * 1e9) / 1e9
+    row[1] = state.motion.distance_m
+    row[2] = state.motion.speed_mps
+    row[3] = state.progress.target_mps
+    row[4] = cell.sine / cell.cosine
+    row[5] = cell.catenary and truck.pantograph.live
+    row[6] = state.battery.soc
+    row[7] = state.traction_w + state.aux_w
+    row[8] = state.battery.power_w
+    row[9] = state.stacks.power_w
+    row[10] = state.grid_w
+    row[11] = state.resistor_w
+    row[12] = outputs.fc_setpoint_w
+    row[13] = state.stacks.running
+    row[14] = state.stacks.used_kg

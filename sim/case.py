@@ -1,0 +1,106 @@
+"""One vehicle, route, strategy and network, with every parameter checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wattsplit.controller.settings import settings_of
+from wattsplit.controller.strategy import Strategy, load_strategy
+from wattsplit.controller.supervision import Supervision
+from wattsplit.dbc.network import Network, load_network
+from wattsplit.dbc.nodes import Node, controller_node, plant_node, values_of
+from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.route_model import Route
+from wattsplit.inputs.routes import load_route
+from wattsplit.inputs.settings import Settings, checked, flatten, nest
+from wattsplit.inputs.toml import read_toml
+from wattsplit.plant.course import Course, lay_out
+from wattsplit.plant.vehicles import DEFAULT, Vehicle, load_vehicle
+
+DEFAULT_ROUTE = "regional-35"
+DEFAULT_PERIOD_S = 0.1
+MIN_PERIOD_S, MAX_PERIOD_S = 0.001, 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """All that decides the compiled code. Cases that share it compile and load it once."""
+
+    strategy: Strategy
+    network: Network
+    controller: Node
+    port: Node
+
+
+@dataclass(frozen=True)
+class Case:
+    """`values` has every parameter by dotted key: the vehicle's, `strategy.*` and `supervision.*`."""
+
+    vehicle: Vehicle
+    route: Route
+    program: Program
+    settings: Settings
+    values: Mapping[str, Any]
+    period_s: float
+    _courses: dict[tuple[float, float], Course] = field(default_factory=dict, repr=False)
+
+    def with_values(self, given: Mapping[str, Any], place: object = "--set") -> "Case":
+        values = {**self.values, **checked(given, self.settings, place)}
+        vehicle = replace(self.vehicle, values={key: values[key] for key in self.vehicle.values})
+        if vehicle.values != self.vehicle.values:
+            vehicle.parameters(place)
+        return replace(self, vehicle=vehicle, values=values)
+
+    def with_route(self, route: Route) -> "Case":
+        return replace(self, route=route, _courses={})
+
+    @cached_property
+    def course(self) -> Course:
+        key = self.values["driver.acceleration_mps2"], self.values["driver.deceleration_mps2"]
+        if key not in self._courses:
+            self._courses[key] = lay_out(self.route, *key)
+        return self._courses[key]
+
+    def calibration(self) -> np.ndarray:
+        """The controller's calibration, as the length-1 array that numba and the C share."""
+        values = {
+            key: self.values[key.removeprefix("vehicle.")]
+            for key in settings_of(self.program.controller.record("Calibration"))
+            if key.removeprefix("vehicle.") in self.values
+        }
+        return self.program.controller.calibration(self.period_s, **nest(values))
+
+
+def make_case(
+    vehicle: str | Path = DEFAULT,
+    route: str | Path | Route = DEFAULT_ROUTE,
+    strategy: str | Path | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    calibration: str | Path | None = None,
+    period_s: float = DEFAULT_PERIOD_S,
+    dbc: str | Path | None = None,
+    signal_map: str | Path | None = None,
+) -> Case:
+    """Names or files. `settings` override the `calibration` file, which overrides the vehicle and the defaults."""
+    if not MIN_PERIOD_S <= period_s <= MAX_PERIOD_S:
+        raise InputError(f"The period is {period_s:g} s, outside {MIN_PERIOD_S:g} to {MAX_PERIOD_S:g} s.")
+    chosen = load_vehicle(vehicle)
+    model, powertrain = chosen.model, chosen.model.powertrain
+    law = load_strategy(strategy or powertrain.default_strategy, powertrain)
+    files = (Path(each) if each else None for each in (dbc, signal_map))
+    network = load_network(powertrain.name, values_of(powertrain, model.sensors, law), *files)
+    program = Program(
+        law, network, controller_node(powertrain, law, network), plant_node(powertrain, model.sensors, network)
+    )
+    own = settings_of(law.cal, "strategy") | settings_of(Supervision, "supervision")
+    values = {key: each.default for key, each in own.items()} | dict(chosen.values)
+    road = route if isinstance(route, Route) else load_route(route)
+    case = Case(chosen, road, program, own | dict(chosen.settings), values, float(period_s))
+    if calibration:
+        case = case.with_values(flatten(read_toml(Path(calibration))), calibration)
+    return case.with_values(flatten(settings or {}))

@@ -1,0 +1,112 @@
+"""Binds plant, codec and strategy into generated modules, which numba's disk cache can find again."""
+
+import functools
+from pathlib import Path
+from types import ModuleType
+
+from wattsplit import plant as plant_package
+from wattsplit.controller.marks import Traced
+from wattsplit.controller.subset.jit import compile_module
+from wattsplit.controller.subset.types import ArrayType, Scalar, SubsetError
+from wattsplit.dbc.nodes import Node, deliver
+from wattsplit.sim.case import Program
+
+PORT_COLUMNS = ("mode", "fallback")
+
+_PLANT = """
+from {kernels} import COLUMNS, advance, observe
+from wattsplit.controller.supervision import Mode
+NORMAL, STARTING, WIDTH = int(Mode.NORMAL), int(Mode.STARTING), len(COLUMNS)
+
+@_ws.inner
+def plant_tick(plant, state, reference, road, port_cal, port, rows, at):
+    port_step(port_cal, port)
+    obey = port.supervisor.status.mode == NORMAL and port.mode != STARTING
+    advance(plant, state, reference, road, port.outputs, obey, port.sensors)
+    if at < len(rows):
+        row = rows[at]
+        observe(plant, state, road, port.outputs, row)
+        row[WIDTH] = port.mode
+        row[WIDTH + 1] = not obey
+"""
+
+_LOOP = """
+@_ws.entry
+def run(plant, state, reference, road, port_cal, port, cal, controller, steps, rows):
+    for at in range(steps):
+        plant_tick(plant[0], state[0], reference, road, port_cal[0], port[0], rows, at)
+        to_controller(cal[0], controller[0], port[0])
+        step(cal[0], controller[0])
+        to_plant(port_cal[0], port[0], controller[0])
+        if at < len(rows):
+            {traced}
+        if state[0].progress.outcome != 0:
+            return at + 1
+    return steps
+"""
+
+_EXCHANGE = """
+@_ws.entry
+def exchange({extra}cal, node, received, count, sent):
+    for at in range(min(count, len(received))):
+        receive(cal[0], node[0], received[at])
+    {step}
+    for at in range(len(sent)):
+        if not transmit(node[0], sent[at]):
+            return at
+    return len(sent)
+"""
+
+
+def traced(program: Program) -> dict[str, tuple[str | int, ...]]:
+    """Trace columns of the strategy's own, each with its path in the controller's state."""
+    columns: dict[str, tuple[str | int, ...]] = {}
+    for path, field in program.strategy.state.leaves(("strategy",)):
+        if not field.mark(Traced):
+            continue
+        if isinstance(field.type, Scalar):
+            columns[".".join(path)] = path
+        elif isinstance(field.type, ArrayType) and isinstance(field.type.element, Scalar):
+            columns |= {f"{'.'.join(path)}.{at}": (*path, at) for at in range(field.type.length)}
+        else:
+            raise SubsetError(f"{program.strategy.step.file}: {field.name}: only numbers can be Traced.")
+    return columns
+
+
+def _plant_sources() -> list[Path]:
+    return [Path(plant_package.__file__).parent]
+
+
+@functools.lru_cache(maxsize=16)
+def closed_loop(program: Program, kernels: str) -> ModuleType:
+    """`run`: plant and controller for a number of steps, without frames."""
+    functions = {
+        "port_step": program.port.function("step"),
+        "step": program.controller.function("step"),
+        "to_controller": deliver(program.port, program.controller),
+        "to_plant": deliver(program.controller, program.port),
+    }
+    lines = [
+        f"rows[at, WIDTH + {at}] = controller[0]" + "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in path)
+        for at, path in enumerate(traced(program).values(), len(PORT_COLUMNS))
+    ]
+    glue = _PLANT.format(kernels=kernels) + _LOOP.format(traced="; ".join(lines) or "pass")
+    return compile_module(functions, glue, _plant_sources())
+
+
+@functools.lru_cache(maxsize=16)
+def plant_exchange(port: Node, kernels: str) -> ModuleType:
+    """`exchange`: frames in, one step of the plant, frames out."""
+    functions = {name: port.function(name) for name in ("receive", "transmit")} | {"port_step": port.function("step")}
+    exchange = _EXCHANGE.format(
+        extra="plant, state, reference, road, rows, row, ",
+        step="plant_tick(plant[0], state[0], reference, road, cal[0], node[0], rows, row)",
+    )
+    return compile_module(functions, _PLANT.format(kernels=kernels) + exchange, _plant_sources())
+
+
+@functools.lru_cache(maxsize=16)
+def controller_exchange(controller: Node) -> ModuleType:
+    """`exchange`: frames in, one step of the controller, frames out."""
+    functions = {name: controller.function(name) for name in ("receive", "step", "transmit")}
+    return compile_module(functions, _EXCHANGE.format(extra="", step="step(cal[0], node[0])"))

@@ -1,0 +1,117 @@
+"""The two ends of the loop in memory. Each takes the frames of one step and gives its own."""
+
+import functools
+import math
+from typing import Any, Protocol
+
+import numpy as np
+
+from wattsplit.controller.subset.interpret import interpreted
+from wattsplit.controller.subset.types import allocate
+from wattsplit.plant.driver import DRIVING, STRANDED
+from wattsplit.plant.memory import allocate_wide, attributes
+from wattsplit.plant.navigation import fill_preview
+from wattsplit.sim.case import Case
+from wattsplit.sim.compiled import PORT_COLUMNS, controller_exchange, plant_exchange
+
+NO_ROWS = np.empty((0, 0))
+BEHIND_S = 1.0
+
+
+def frame_buffer(case: Case, length: int | None = None) -> np.ndarray:
+    """Frames as the codec and the C hold them; by default room for every page of the network."""
+    return np.zeros(length or len(case.program.network.pages), case.program.controller.record("Frame").dtype)
+
+
+class Ecu(Protocol):
+    """The controller, wherever it runs."""
+
+    @property
+    def state(self) -> np.ndarray:
+        """Its State record, as a length-1 array."""
+
+    def exchange(self, received: np.ndarray, count: int, sent: np.ndarray) -> int:
+        """Receive the first `count` frames, step, and fill `sent`; returns how many it filled."""
+
+
+class CompiledEcu:
+    def __init__(self, case: Case) -> None:
+        self.node = case.program.controller
+        self.calibration = case.calibration()
+        self.state = allocate(self.node.record("State"))
+
+    @functools.cached_property
+    def _exchange(self) -> Any:
+        return controller_exchange(self.node).exchange
+
+    def exchange(self, received: np.ndarray, count: int, sent: np.ndarray) -> int:
+        return self._exchange(self.calibration, self.state, received, count, sent)
+
+
+class InterpretedEcu(CompiledEcu):
+    """For debuggers: the same bits, without numba."""
+
+    def exchange(self, received: np.ndarray, count: int, sent: np.ndarray) -> int:
+        receive, step, transmit = (interpreted(self.node.function(name)) for name in ("receive", "step", "transmit"))
+        with np.errstate(all="ignore"):
+            for frame in received[:count]:
+                receive(self.calibration[0], self.state[0], frame)
+            step(self.calibration[0], self.state[0])
+            return next((at for at, frame in enumerate(sent) if not transmit(self.state[0], frame)), len(sent))
+
+
+class Plant:
+    """The vehicle with its CAN port. `state` is a record with attributes, such as `state.motion.speed_mps`."""
+
+    def __init__(self, case: Case) -> None:
+        self.case, self.model, course = case, case.vehicle.model, case.course
+        parameters, state = case.vehicle.parameters(case.vehicle.name), allocate_wide(self.model.state)
+        self.parameters, self.state = attributes(parameters), attributes(state)
+        self.parameters.dt_s = case.period_s
+        navigation, top_speed_mps = self.parameters.navigation, self.parameters.body.top_speed_mps
+        fill_preview(navigation, course, top_speed_mps)
+        pages = [page for page in case.program.network.pages if "preview_segment" in page.signals]
+        navigation.cycle_steps = pages[0].cycle_steps(case.period_s) if pages else 1
+        self.start_mps = self.state.motion.speed_mps = min(course.reference["speed_mps"][0], top_speed_mps)
+        self.model.start(self.parameters, self.state)
+
+        port = case.program.port
+        self.port_calibration = port.calibration(case.period_s, supervision={"recovery_s": 0.0})
+        self.port = allocate(port.record("State"))
+        self.arrays = (parameters, state, course.reference, course.road)
+        self.columns = (*self.model.columns, *PORT_COLUMNS)
+        self._outcome = state["progress"]["outcome"]
+
+    @property
+    def driving(self) -> bool:
+        return self._outcome[0] == DRIVING
+
+    @functools.cached_property
+    def _exchange(self) -> Any:
+        return plant_exchange(self.case.program.port, self.model.kernels).exchange
+
+    def exchange(
+        self, received: np.ndarray, count: int, sent: np.ndarray, rows: np.ndarray = NO_ROWS, row: int = 0
+    ) -> int:
+        """As an Ecu's; also writes the trace's `columns` to `rows[row]`, if there is such a row."""
+        return self._exchange(*self.arrays, rows, row, self.port_calibration, self.port, received, count, sent)
+
+    def summary(self) -> dict[str, Any]:
+        case, progress = self.case, self.state.progress
+        summary = {
+            "vehicle": case.vehicle.name,
+            "route": case.route.name,
+            "route_generated": case.route.generated,
+            "strategy": case.program.strategy.name,
+            "period_s": case.period_s,
+            "steps": progress.steps,
+            "distance_km": self.state.motion.distance_m / 1000,
+            "travel_time_s": progress.steps * case.period_s,
+            "delay_s": progress.delay_s,
+            "fell_behind": progress.delay_s >= BEHIND_S,
+            "stranded": progress.outcome == STRANDED,
+            "speed_error_rms_mps": math.sqrt(progress.squared_error / max(progress.steps, 1)),
+            "speed_error_max_mps": progress.worst_error_mps,
+            **self.model.summarise(self.parameters, self.state, self.start_mps),
+        }
+        return {key: value.item() if isinstance(value, np.generic) else value for key, value in summary.items()}

@@ -1,0 +1,77 @@
+"""The options that choose a vehicle, route, strategy and network, shared by every command that runs or exports one."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from wattsplit.commands.table_options import Columns, Sheet, Units, table_options
+
+if TYPE_CHECKING:
+    from wattsplit.inputs.route_model import Route
+    from wattsplit.sim.case import Case
+
+
+@dataclass(frozen=True)
+class CaseOptions:
+    vehicle: Annotated[str, Option(metavar="NAME|FILE", help="fc-truck, fc-truck-paper or a TOML file.")] = "fc-truck"
+    route: Annotated[str, Option(metavar="NAME|FILE", help="A built-in route or a route file.")] = "regional-35"
+    strategy: Annotated[str | None, Option(metavar="NAME|FILE.py", help="By default, the vehicle's own.")] = None
+    assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a parameter.")] = None
+    calibration: Annotated[Path | None, Option(metavar="FILE", help="A TOML file of parameters.")] = None
+    period: Annotated[float, Option(metavar="S", help="The controller's period, 0.001 to 1 s.")] = 0.1
+    catenary: Annotated[str | None, Option(metavar="KM-KM,...", help="Catenary sections, or none.")] = None
+    dbc: Annotated[Path | None, Option(metavar="FILE", help="Your CAN database.")] = None
+    signal_map: Annotated[Path | None, Option("--map", metavar="FILE", help="Binds our signals to yours.")] = None
+    column: Columns = None
+    unit: Units = None
+    sheet: Sheet = None
+
+    def load_route(self, source: str) -> "Route":
+        from wattsplit.inputs.routes import load_route
+
+        table = table_options(self.column, self.unit, self.sheet)
+        return load_route(source, columns=table.columns, units=table.units, sheet=table.sheet, catenary=self.catenary)
+
+    def case(self) -> "Case":
+        from wattsplit.inputs.settings import parse_assignments
+
+        route, settings = self.load_route(self.route), parse_assignments(self.assignments or ())
+        from wattsplit.sim.case import make_case
+
+        return make_case(
+            self.vehicle, route, self.strategy, settings=settings, calibration=self.calibration,
+            period_s=self.period, dbc=self.dbc, signal_map=self.signal_map,
+        )  # fmt: skip
+
+    def refuse_overwriting(self, *outputs: Path | None) -> None:
+        """An output must not replace one of the run's own inputs, or another output."""
+        from wattsplit.inputs.files import refuse_overwriting
+
+        files = (self.vehicle, self.route, self.strategy, self.calibration, self.dbc, self.signal_map)
+        refuse_overwriting([each for each in outputs if each], [Path(each) for each in files if each])
+
+
+def with_case_options(*, without: tuple[str, ...] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these options; it receives them as its first argument."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        fields = [each for each in dataclasses.fields(CaseOptions) if each.name not in without]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        shared = [inspect.Parameter(each.name, keyword, default=each.default, annotation=each.type) for each in fields]
+        own = [each.replace(kind=keyword) for each in list(inspect.signature(command).parameters.values())[1:]]
+
+        @functools.wraps(command)
+        def wrapper(**given: Any) -> None:
+            command(CaseOptions(**{each.name: given.pop(each.name) for each in fields}), **given)
+
+        wrapper.__signature__ = inspect.Signature(shared + own)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {each.name: each.annotation for each in shared + own}
+        return wrapper
+
+    return decorate
