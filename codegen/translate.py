@@ -51,6 +51,10 @@ class Translation:
     source: str
     symbols: Symbols
 
+    @property
+    def files(self) -> dict[str, str]:
+        return {f"{self.symbols.prefix}.h": self.header, f"{self.symbols.prefix}.c": self.source}
+
 
 def _file(*parts: str) -> str:
     return "\n\n".join(part for part in parts if part) + "\n"

@@ -1,0 +1,67 @@
+/* Drives the controller for wattsplit, on the host or in the emulator. It is no part of an export. */
+#include "ems.h"
+
+typedef struct {
+    ems_calibration_t cal;
+    ems_state_t state;
+    int32_t room; /* for sent frames */
+} memory_t;
+
+/* After the step's frames are received, the float `word` places into the memory is overwritten; -1 is none. */
+typedef struct {
+    int32_t count;
+    int32_t word;
+    float value;
+    ems_frame_t frames[MAX_RECEIVED];
+} stimulus_t;
+
+typedef struct {
+    int32_t count;
+    ems_frame_t frames[EMS_MAX_FRAMES_SENT];
+    ems_state_t state;
+} response_t;
+
+int32_t harness_memory_bytes(void)
+{
+    return (int32_t)sizeof(memory_t);
+}
+
+void harness_init(memory_t *memory)
+{
+    ems_init(&memory->state);
+}
+
+static void receive(memory_t *memory, const ems_frame_t *received, int32_t count)
+{
+    for (int32_t at = 0; at < count; at++) {
+        (void)ems_receive(&memory->cal, &memory->state, &received[at]);
+    }
+}
+
+static int32_t step(memory_t *memory, ems_frame_t *sent, int32_t room)
+{
+    int32_t count = 0;
+    ems_step(&memory->cal, &memory->state);
+    while ((count < room) && ems_transmit(&memory->state, &sent[count])) {
+        count++;
+    }
+    return count;
+}
+
+int32_t harness_exchange(memory_t *memory, const ems_frame_t *received, int32_t count, ems_frame_t *sent)
+{
+    receive(memory, received, count);
+    return step(memory, sent, memory->room);
+}
+
+void harness_run(memory_t *memory, const stimulus_t *stimuli, response_t *responses, int32_t steps)
+{
+    for (int32_t at = 0; at < steps; at++) {
+        receive(memory, stimuli[at].frames, stimuli[at].count);
+        if (stimuli[at].word >= 0) {
+            ((float *)(void *)memory)[stimuli[at].word] = stimuli[at].value;
+        }
+        responses[at].count = step(memory, responses[at].frames, EMS_MAX_FRAMES_SENT);
+        responses[at].state = memory->state;
+    }
+}

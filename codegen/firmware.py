@@ -1,0 +1,32 @@
+"""The whole controller of a case as C: ems.h and ems.c."""
+
+from wattsplit.codegen.translate import Translation, translate
+from wattsplit.sim.case import Case
+
+PREFIX = "ems"
+ENTRIES = ("init", "receive", "step", "transmit")
+DEFAULT_BACKEND = "compact"
+
+
+def translation(case: Case, backend: str = DEFAULT_BACKEND) -> Translation:
+    """`backend` says how trained models are printed; it changes no bit of any result."""
+    node = case.program.controller
+    entries = {name: node.function(name) for name in ENTRIES}
+    overrides = {}
+    if backend != DEFAULT_BACKEND:
+        from wattsplit.codegen.models.straight_line import model_overrides
+
+        overrides = model_overrides(entries.values(), backend, PREFIX)
+    return translate(
+        entries,
+        PREFIX,
+        title=f"Energy management of {case.vehicle.name}, with the strategy {case.program.strategy.name}.",
+        data={"default_calibration": (node.record("Calibration"), case.calibration()[0])},
+        defines={"max_frames_sent": len(node.codec.outgoing)},
+        overrides=overrides,
+    )
+
+
+def firmware_sources(case: Case, backend: str = DEFAULT_BACKEND) -> dict[str, str]:
+    """The texts of ems.h and ems.c. The case's calibration is the constant `ems_default_calibration`."""
+    return translation(case, backend).files
