@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 FOLDERS := codegen controller dbc hil inputs learn plant sim
 
-.PHONY: demo test test-extras bench lint types firmware
+.PHONY: demo test test-extras bench lint types firmware zones
 
 demo: .venv/has-test
 	$(BIN)/wattsplit hil --route regional-35
@@ -16,6 +16,10 @@ test-extras: .venv/has-test .venv/has-ecu .venv/has-mdf
 
 bench: .venv/has-test .venv/has-ecu .venv/has-peers
 	$(BIN)/python -m pytest benchmarks
+
+zones: .venv/has-ecu
+	$(BIN)/wattsplit train zones --out build/zones
+	cp build/zones/zones.npz build/zones/zones.toml controller/strategies/data/
 
 lint: types
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Powertrain:
-    """`limit(vehicle, limiter, inputs, request, mode, outputs, dt_s)` follows every strategy; the types are its records.
+    """`limit(vehicle, limiter, inputs, request, mode, outputs, dt_s)` follows every strategy, on these records.
 
     `name` is also that of the built-in DBC and signal map.
     """

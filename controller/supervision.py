@@ -129,7 +129,7 @@ def watch(state: Supervisor, link: Link, timeout_steps: int, number: int) -> Non
 
 @block
 def decide_mode(cal: Supervision, state: Supervisor, dt_s: float) -> None:
-    """After every message was watched: the safe state at once on a fault, and back only after recovery_s without one."""
+    """After watching each message: the safe state at once on a fault, and back after recovery_s without one."""
     status = state.status
     healthy = state.fault == Fault.NONE or not cal.enabled
     if status.mode == Mode.STARTING and not healthy and not has_lasted(state.steps, cal.startup_s, dt_s):

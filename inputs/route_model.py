@@ -35,6 +35,7 @@ class Route:
     generated: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)  # the header that each quantity came from
     unused_columns: tuple[str, ...] = ()
+    logged: Mapping[str, Floats] = field(default_factory=dict)  # further quantities that the reader was asked for
 
     @property
     def cruise_mps(self) -> Floats:

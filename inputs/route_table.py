@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -108,8 +109,8 @@ _VDRI_QUANTITIES = tuple(
 )
 
 
-def read_route_table(path: Path, options: TableOptions) -> Route:
-    table = read_table(path, _VDRI_QUANTITIES if path.suffix.lower() == ".vdri" else _QUANTITIES, options)
+def read_route_table(path: Path, options: TableOptions, also: Sequence[Quantity] = ()) -> Route:
+    table = read_table(path, [*(_VDRI_QUANTITIES if path.suffix.lower() == ".vdri" else _QUANTITIES), *also], options)
     if "time" not in table and "distance" not in table:
         others = f" among {', '.join(map(repr, table.unused[:20]))}" if table.unused else ""
         raise InputError(
@@ -148,6 +149,7 @@ def read_route_table(path: Path, options: TableOptions) -> Route:
         catenary_m=_catenary_m(table, distance_m),
         columns=table.headers,
         unused_columns=table.unused,
+        logged={each.name: table[each.name] for each in also if each.name in table},
     )
 
 

@@ -12,7 +12,7 @@ from wattsplit.inputs.route_generator import GENERATED, generate_route
 from wattsplit.inputs.route_gpx import read_gpx
 from wattsplit.inputs.route_model import MAX_DURATION_S, Route, Sections
 from wattsplit.inputs.route_table import read_route_table
-from wattsplit.inputs.table_spec import TableOptions
+from wattsplit.inputs.table_spec import Quantity, TableOptions
 
 __all__ = ["BUILT_IN", "GENERATED", "Route", "load_route"]
 
@@ -29,13 +29,15 @@ def load_route(
     units: Mapping[str, str] | None = None,
     sheet: str | None = None,
     catenary: str | Sequence[tuple[float, float]] | None = None,
+    also: Sequence[Quantity] = (),
 ) -> Route:
     """A built-in route, or one from a CSV, TSV, Excel, VECTO or GPX file.
 
     `columns` and `units` map a quantity (time, distance, speed, grade, elevation, stop, catenary) to a header and to
-    a unit. `catenary` is in km, as "10-25,80-95", "none" or pairs, and replaces the route's own.
+    a unit. `catenary` is in km, as "10-25,80-95", "none" or pairs, and replaces the route's own. Those of
+    the quantities `also` that a table has are in the route's `logged`.
     """
-    route = _read(source, TableOptions(columns or {}, units or {}, sheet))
+    route = _read(source, TableOptions(columns or {}, units or {}, sheet), also)
     if route.duration_s > MAX_DURATION_S:
         raise InputError(
             f"{source}: takes longer than the limit of {MAX_DURATION_S / 86_400:g} days. Check the speeds."
@@ -43,14 +45,14 @@ def load_route(
     return route if catenary is None else replace(route, catenary_m=_catenary_m(catenary, route))
 
 
-def _read(source: str | Path, options: TableOptions) -> Route:
+def _read(source: str | Path, options: TableOptions, also: Sequence[Quantity]) -> Route:
     path, name = Path(source), str(source).lower()
     # A name wins over a file of that name, which "./wltc" or a Path reaches.
     built_in = name in BUILT_IN and (isinstance(source, str) or not os.path.isfile(path))
     if not built_in and not os.path.exists(source):
         raise InputError(f"{source}: no such file or built-in route. Built in: {', '.join(BUILT_IN)}.")
     if not built_in and path.suffix.lower() != ".gpx":
-        return read_route_table(path, options)
+        return read_route_table(path, options, also)
     if options != TableOptions():
         raise InputError(f"{source}: --column, --unit and --sheet apply only to a table.")
     if not built_in:

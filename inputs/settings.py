@@ -5,8 +5,9 @@ import math
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from wattsplit.inputs.errors import InputError, suggest
 from wattsplit.inputs.params import Param
@@ -41,11 +42,11 @@ class Setting:
             if not isinstance(value, bool):
                 raise InputError(f"{key} is {value!r:.40}, but must be true or false.")
             return value
-        if isinstance(value, bool) or not isinstance(value, Real) or value != value:
+        if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating) or value != value:
             raise InputError(
                 f"{key} is {value!r:.40}, but must be a plain number{unit and ' in'}{unit}, with a decimal point."
             )
-        number = float(min(max(value, -1e300), 1e300))  # type: ignore[call-overload]
+        number = float(min(max(value, -1e300), 1e300) if isinstance(value, int) else value)
         if not param.low <= number <= param.high:
             usual, factor = _USUAL.get(param.unit, ("", 1.0))
             fits = self.kind == "float" and param.low <= number * factor <= param.high

@@ -7,6 +7,7 @@ import numpy as np
 
 from wattsplit.controller import Param, Size, record
 from wattsplit.controller.subset.runtime import kernel
+from wattsplit.controller.vehicle import BatteryData
 from wattsplit.inputs.maps import Columns, MapSpec, curve
 from wattsplit.inputs.table_spec import Quantity
 from wattsplit.plant.memory import between, cell_of
@@ -38,14 +39,11 @@ CELL_MAP = MapSpec(
 
 
 @record
-class Battery:
-    """Its `energy_j` is declared with the controller's limits."""
-
+class Battery(BatteryData):
     soc_start: Annotated[float, Param("", 0, 1, "Charge at the start")] = 0.6
     voltage_v: Annotated[float, Param("V", 24, 1500, "Mean open-circuit voltage")] = 700.0
     max_current_a: Annotated[float, Param("A", 5, 5000, "Largest current")] = 650.0
     discharge_power_w: Annotated[float, Param("W", 1e3, 1.2e6, "Largest power out")] = 400e3
-    charge_power_w: Annotated[float, Param("W", 1e3, 1.2e6, "Largest power in")] = 300e3
     capacity_c: float
     ocv_v: Annotated[list[float], Size(POINTS)]
     discharge_ohm: Annotated[list[float], Size(POINTS)]

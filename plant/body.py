@@ -4,15 +4,13 @@ from typing import Annotated
 
 from wattsplit.controller import Param, record
 from wattsplit.controller.subset.runtime import kernel
+from wattsplit.controller.vehicle import BodyData
 
 
 @record
-class Body:
-    mass_kg: Annotated[float, Param("kg", 200, 150e3, "Mass with payload")] = 32e3
+class Body(BodyData):
     extra_mass_kg: Annotated[float, Param("kg", -100e3, 100e3, "Payload that the controller does not know of")] = 0.0
     rotating_mass_kg: Annotated[float, Param("kg", 0, 20e3, "Inertia of wheels and motor, as a mass")] = 900.0
-    drag_coefficient: Annotated[float, Param("", 0.05, 2, "Aerodynamic drag coefficient")] = 0.55
-    frontal_area_m2: Annotated[float, Param("m2", 0.5, 20, "Frontal area")] = 10.0
     rolling_coefficient: Annotated[float, Param("", 0.001, 0.1, "Rolling resistance")] = 0.0055
     wheel_radius_m: Annotated[float, Param("m", 0.1, 1.5, "Dynamic wheel radius")] = 0.507
     top_speed_mps: Annotated[float, Param("m/s", 2, 80, "Speed governor")] = 25.0

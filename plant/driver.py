@@ -1,4 +1,4 @@
-"""A PID driver with feed-forward. The route's clock waits for a vehicle that falls behind, so it drives the whole road."""
+"""A PID driver with feed-forward. The route's clock waits for a slow vehicle, so it drives the whole road."""
 
 from typing import Annotated, Any
 

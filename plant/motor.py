@@ -6,6 +6,7 @@ import numpy as np
 
 from wattsplit.controller import Param, Size, record
 from wattsplit.controller.subset.runtime import kernel
+from wattsplit.controller.vehicle import MotorData
 from wattsplit.inputs.errors import InputError
 from wattsplit.inputs.maps import Columns, MapSpec, surface
 from wattsplit.inputs.table_spec import Quantity
@@ -39,8 +40,7 @@ EFFICIENCY_MAP = MapSpec(
 
 
 @record
-class Motor:
-    power_w: Annotated[float, Param("W", 5e3, 1.1e6, "Largest shaft power, driving and braking")] = 400e3
+class Motor(MotorData):
     torque_nm: Annotated[float, Param("Nm", 10, 5e4, "Largest torque")] = 2600.0
     speed_rad_per_s: Annotated[float, Param("rad/s", 50, 2500, "Top speed of the map")] = 733.0
     gear_ratio: Annotated[float, Param("", 1, 40, "Motor turns per wheel turn")] = 12.0

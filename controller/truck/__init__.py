@@ -6,4 +6,4 @@ from wattsplit.controller.truck.records import Inputs, Outputs, Request, Vehicle
 
 __all__ = ["TRUCK", "Inputs", "Request", "Vehicle", "fc_max_w", "load_w"]
 
-TRUCK = Powertrain("truck", Vehicle, Inputs, Request, Outputs, Limiter, limit, default_strategy="heuristic")
+TRUCK = Powertrain("truck", Vehicle, Inputs, Request, Outputs, Limiter, limit, default_strategy="predictive")

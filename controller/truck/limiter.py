@@ -84,7 +84,7 @@ def limit_stacks(fc: FcLimits, state: Limiter, inputs: Inputs, wanted_w: float, 
 def limit(
     vehicle: Vehicle, state: Limiter, inputs: Inputs, request: Request, mode: Mode, outputs: Outputs, dt_s: float
 ) -> None:
-    """Turn any request into setpoints within limits. In the safe state the stacks ramp down and the pantograph drops."""
+    """Any request becomes setpoints within limits. In the safe state stacks ramp down and the pantograph drops."""
     fc = vehicle.fuel_cell
     if mode == Mode.STARTING or not state.started:
         # After a restart the ramp begins at what the stacks are giving.

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from wattsplit.controller import Param, block, record
+from wattsplit.controller.vehicle import BatteryData, BodyData, MotorData
 
 POWER_W = ("W", 0, 1.2e6)
 
@@ -28,16 +29,17 @@ class FcLimits:
 
 
 @record
-class BatteryLimits:
+class BatteryLimits(BatteryData):
     """The battery, and the charge window that the limiter defends."""
 
-    energy_j: Annotated[float, Param("J", 3.6e6, 7.2e9, "Energy from empty to full; 1 kWh is 3.6e6 J")] = 504e6
     soc_min: Annotated[float, Param("", 0.05, 0.9, "Below this the stacks must charge the battery")] = 0.2
     soc_max: Annotated[float, Param("", 0.1, 0.95, "Above this only braking may charge the battery")] = 0.9
 
 
 @record
 class PantographLimits:
+    """The pantograph."""
+
     power_w: Annotated[float, Param("W", 0, 1e6, "Largest power from the catenary to the DC link; 0 for none")] = 150e3
     max_speed_mps: Annotated[float, Param("m/s", 1, 60, "Speed above which it stays down")] = 27.0
 
@@ -46,6 +48,8 @@ class PantographLimits:
 class Vehicle:
     """What the controller knows of the truck."""
 
+    body: BodyData
+    motor: MotorData
     fuel_cell: FcLimits
     battery: BatteryLimits
     pantograph: PantographLimits

@@ -16,7 +16,7 @@ HYDROGEN_J_PER_KG = 119.96e6  # lower heating value
 POINTS = 201
 
 EFFICIENCY_MAP = MapSpec(
-    "Net efficiency of one stack on the lower heating value, by power_fraction, or by net_power_kw stretched to its power",
+    "A stack's net efficiency on the lower heating value, by power_fraction or by net_power_kw (stretched)",
     {
         "power_fraction": Quantity("power_fraction", "", ("load",), required=False, limits=(0, 1), bare_unit=""),
         "net_power_kw": Quantity(
@@ -42,7 +42,7 @@ class FuelCell(FcLimits):
 
 @record
 class Stacks:
-    """`failed` stacks cannot run; the fault injector sets it. `change_w2` sums squared changes of power on a 1 s grid."""
+    """`failed` stacks cannot run. `change_w2` sums the squared changes of power on a 1 s grid."""
 
     running: int
     failed: int

@@ -10,7 +10,7 @@ KWH_J = 3.6e6
 
 
 def battery_kg_per_j(truck: Any) -> float:
-    """The one rule for correcting fuel: stored energy is worth hydrogen at a stack's mean efficiency from idle to full."""
+    """The one rule for correcting fuel: stored energy costs hydrogen at a stack's mean efficiency over its range."""
     fc, load = truck.fuel_cell, np.linspace(0, 1, POINTS)
     running = load >= fc.idle_fraction
     return float(1 / np.mean(load[running] * fc.stack_power_w / fc.flow_kg_per_s[running]))
