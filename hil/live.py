@@ -1,0 +1,59 @@
+"""One line that shows a real-time run as it goes."""
+
+import shutil
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from wattsplit.hil.bench import Bench
+from wattsplit.hil.pacing import RealTime
+
+REFRESH_S = 0.25
+
+
+def _line(bench: Bench, pacing: RealTime) -> str:
+    parts = [f"{pacing.steps * pacing.period_s:7.1f} s", "stopping" if bench.stop.requests else _status(*pacing.status)]
+    if bench.plant:
+        motion = bench.plant.plant.state.motion
+        parts += [f"{motion.distance_m / 1000:.2f} km", f"{motion.speed_mps * 3.6:.0f} km/h"]
+    seen = pacing.outputs
+    if seen is not None:
+        parts += [f"{name[:-2]} {seen[name] / 1000:.1f} kW" for name in seen.dtype.names if name.endswith("_w")]
+    counts = bench.ports[0].counts
+    return "  ".join([*parts, f"{counts['sent'] + counts['received']} frames", f"{pacing.clock.overruns} overruns"])
+
+
+def _status(mode: str, fault: str) -> str:
+    return mode if fault == "none" else f"{mode} ({fault})"
+
+
+@contextmanager
+def live_view(bench: Bench) -> Iterator[None]:
+    """On stderr, from a thread: each change of mode, and on a terminal the line too.
+
+    It is plain text because laying out a table would hold the interpreter lock for longer than a 1 ms period.
+    """
+    pacing, done = bench.pacing, threading.Event()
+    assert isinstance(pacing, RealTime)
+
+    def show() -> None:
+        shown, last, terminal = 0, False, sys.stderr.isatty()
+        while not last:
+            last = done.wait(REFRESH_S)
+            width = shutil.get_terminal_size().columns - 1
+            text = f"\r{'':{width}}\r" if terminal else ""
+            for event in pacing.events[shown:]:
+                text += f"{event['time_s']:.2f} s: {_status(event['mode'], event['fault'])}\n"
+                shown += 1
+            with suppress(OSError):
+                sys.stderr.write(text + (_line(bench, pacing)[:width] if terminal and not last else ""))
+                sys.stderr.flush()
+
+    thread = threading.Thread(target=show, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

@@ -1,0 +1,92 @@
+"""`wattsplit hil`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from wattsplit.commands.case_options import CaseOptions, with_case_options
+from wattsplit.commands.hil_output import print_bench
+from wattsplit.commands.output import Json, note
+from wattsplit.commands.run_output import Duration, NoJit, Trace, progress_bar
+from wattsplit.inputs.errors import CheckError, InputError
+
+if TYPE_CHECKING:
+    from wattsplit.hil.bench import Bench
+
+EcuKind = Annotated[
+    str, Option("--ecu", metavar="python|c|cortex-m4", help="The controller: compiled Python, its C, or that emulated.")
+]
+
+
+@with_case_options()
+def command(
+    options: CaseOptions,
+    duration: Duration = None,
+    realtime: Annotated[bool, Option("--realtime", help="Keep to the wall clock, instead of lock-step.")] = False,
+    role: Annotated[str, Option(metavar="both|plant|controller", help="The nodes that this process runs.")] = "both",
+    ecu: EcuKind = "python",
+    interface: Annotated[
+        str | None, Option(metavar="NAME", help="Of python-can. By default virtual; with --role, wattsplit.")
+    ] = None,
+    channel: Annotated[str | None, Option(metavar="NAME", help="Such as can0, PCAN_USBBUS1 or COM3.")] = None,
+    controller_channel: Annotated[str | None, Option(metavar="NAME", help="A second adapter on the bus.")] = None,
+    transmit: Annotated[bool, Option("--transmit", help="Allow sending on a physical or network bus.")] = False,
+    bitrate: Annotated[int | None, Option(metavar="BIT/S", help="By default 500000.")] = None,
+    data_bitrate: Annotated[int | None, Option(metavar="BIT/S", help="Of the data in CAN FD frames.")] = None,
+    bus_option: Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="Passed to the interface.")] = None,
+    wait: Annotated[float, Option(metavar="S", help="Hold the plant this long, or until a controller is heard.")] = 0,
+    spin: Annotated[bool, Option("--spin", help="Poll instead of sleeping. Takes a whole core.")] = False,
+    priority: Annotated[bool, Option("--priority", help="Ask for real-time scheduling.")] = False,
+    log: Annotated[Path | None, Option(metavar="OUT", help="Log frames: .asc, .blf, .log (candump) or .mf4.")] = None,
+    trace: Trace = None,
+    no_jit: NoJit = False,
+    as_json: Json = False,
+) -> None:
+    """Drive a route with the plant and the controller as nodes on a CAN bus."""
+    options.refuse_overwriting(trace, log)
+    if role == "controller" and trace:
+        raise InputError("--trace comes from the plant. For a controller alone, use --log and then replay.")
+    from wattsplit.hil.bench import Bench, Setup
+    from wattsplit.hil.wire import LOCAL, VIRTUAL, BusChoice, parse_bus_options
+
+    interface = interface or (VIRTUAL if role == "both" else LOCAL)
+    bus = BusChoice(interface, channel, transmit, bitrate, data_bitrate, parse_bus_options(bus_option or ()))
+    setup = Setup(role, ecu, bus, controller_channel, realtime, spin, priority, not no_jit, wait, log).checked()
+    bench = Bench(options.case(), setup)
+    summary = _drive(bench, duration, trace)
+    print_bench(summary, as_json)
+    if bench.failures:
+        raise CheckError(" ".join(bench.failures))
+    if summary["interrupted"] and role != "controller":
+        raise CheckError(f"The drive was interrupted after {summary['distance_km']:.2f} km.")
+
+
+def _drive(bench: "Bench", duration: float | None, trace: Path | None) -> dict[str, Any]:
+    from wattsplit.hil.live import live_view
+    from wattsplit.hil.stopping import stop_on_signals
+    from wattsplit.sim.trace import csv_sink
+
+    setup, summary = bench.setup, None
+    label = f"Driving {bench.case.route.name}" if setup.role != "controller" else "Controlling, until Ctrl-C,"
+    with ExitStack() as stack:
+        files = stack.enter_context(ExitStack())
+        sinks = [files.enter_context(csv_sink(trace))] if trace else []
+        stack.enter_context(bench)
+        stack.enter_context(stop_on_signals(bench.stop))
+        progress = None
+        if setup.realtime:
+            note(f"{label} in real time on the {setup.bus.interface} bus")
+            stack.enter_context(live_view(bench))
+        elif setup.jit:
+            progress = stack.enter_context(progress_bar(label))
+        summary = bench.run(sinks, duration_s=duration, progress=progress)
+        try:
+            # A trace that is not whole must not take the place of one that is.
+            with files:
+                if bench.trace_failure:
+                    raise InputError(f"{trace}: cannot be written: {bench.trace_failure}.")
+        except InputError as error:
+            bench.failures.append(str(error))
+    return summary
