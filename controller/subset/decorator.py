@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import io
 import linecache
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -70,6 +71,6 @@ def as_block(function: Any) -> Block:
 
 def define(source: str, file: str, namespace: dict[str, Any]) -> dict[str, Any]:
     """Run generated or freshly read source, so that its blocks see this text and no older one."""
-    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    linecache.cache[file] = (len(source), None, io.StringIO(source).readlines(), file)
     exec(compile(source, file, "exec", dont_inherit=True), namespace)
     return namespace

@@ -4,7 +4,7 @@ import ast
 import builtins
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from enum import IntEnum
 from types import ModuleType
 from typing import Any
@@ -30,6 +30,7 @@ _REMEDIES = {
     "List": _CONTAINER, "Dict": _CONTAINER, "Set": _CONTAINER, "ListComp": "use zeros(n) and a for loop",
     "GeneratorExp": "use a for loop", "Lambda": "write a @block", "Slice": "loop over the indices",
     "NamedExpr": "assign on a line of its own", "In": "compare with == and or", "Is": "compare with ==",
+    "NotIn": "compare with != and and", "IsNot": "compare with !=",
     "While": "use for with a constant range, and break", "Try": "a block raises nothing; test the value instead",
     "Raise": "a block raises nothing; return a fallback value", "Assert": "a block raises nothing; test from outside",
     "Global": "keep changing values in the state record", "Nonlocal": "keep changing values in the state record",
@@ -57,11 +58,18 @@ def _table(name: str, values: Any) -> Table:
         if not isinstance(values, np.ndarray) and array.dtype.kind == "i" and (array == array.astype(np.int32)).all():
             array = array.astype(np.int32)
         if array.dtype.kind == "f":
-            array = array.astype(np.float32)
+            with np.errstate(over="ignore"):
+                array = array.astype(np.float32)
             if not np.isfinite(array).all():
                 raise Refusal(f"the table {name} must hold finite float32 values")
         _tables[id(values)] = values, Table(name, array, array_type(array, constant=True))
     return _tables[id(values)][1]
+
+
+@functools.lru_cache(maxsize=64)
+def _lines(source: str) -> list[bytes]:
+    """As bytes, which is what the parser's columns count."""
+    return source.encode(errors="replace").splitlines()
 
 
 class Expressions:
@@ -72,7 +80,8 @@ class Expressions:
         cells = zip(python.__code__.co_freevars, python.__closure__ or (), strict=True)
         self.enclosing = {name: cell.cell_contents for name, cell in cells}
         self.globals = python.__globals__
-        self.local_names = set(python.__code__.co_varnames)
+        self.local_names = {*python.__code__.co_varnames, *python.__code__.co_cellvars}
+        self.lines = _lines(block.source)
         self.variables: dict[str, Expr] = {}
 
     def is_static(self, tree: ast.expr) -> bool:
@@ -117,9 +126,9 @@ class Expressions:
         return Expr("table", table.type, value=table)
 
     def _constant(self, tree: ast.Constant) -> Expr:
-        if not isinstance(tree.value, int | float):
-            raise Refusal(f"{tree.value!r} is outside the subset; use numbers, and an IntEnum for modes")
-        return ops.constant(tree.value)
+        value = ops.constant(tree.value)
+        value.hexadecimal = self.lines[tree.lineno - 1].startswith((b"0x", b"0X"), tree.col_offset)
+        return value
 
     def _name(self, tree: ast.Name) -> Expr:
         if tree.id not in self.variables:
@@ -216,11 +225,21 @@ _RULES: dict[Any, Callable[..., Expr]] = {
 
 
 def _rule(target: Any, name: str) -> Callable[..., Expr]:
-    if callable(target) and target in _RULES:
+    if isinstance(target, Hashable) and callable(target) and target in _RULES:
         return _RULES[target]
     remedy = "put @block above it"
     if target is print:
         remedy = "mark a state field as Traced, or debug with --no-jit"
+    elif target is breakpoint:
+        remedy = "set the breakpoint in your debugger, and run with --no-jit"
+    elif isinstance(target, type) and issubclass(target, IntEnum):
+        remedy = "an IntEnum is an int here, so leave the call out"
+    elif isinstance(target, type) and "__record__" in vars(target):
+        remedy = "make the record a field of the state"
+    elif target is bool:
+        remedy = "compare, as in x != 0"
+    elif any(target is each for each in (sum, any, all)):
+        remedy = "write for i in range(len(x))"
     elif target is primitives.zeros:
         remedy = "assign zeros(n) to a new variable"
     elif not inspect.isfunction(target):

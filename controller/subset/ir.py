@@ -39,6 +39,13 @@ class Expr:
     label: str = ""
     path: Path = ()
     writes: frozenset[Path] = frozenset()
+    hexadecimal: bool = False  # how the source spells a constant
+    depth: int = field(init=False)
+    size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.depth = 1 + max((each.depth for each in self.args), default=0)
+        self.size = 1 + sum(each.size for each in self.args)
 
     @property
     def kind(self) -> str:
@@ -115,6 +122,9 @@ class Names:
         self._by_key: dict[Any, str] = {}
         self._taken = set(taken)
         self._counts: dict[str, int] = {}
+
+    def is_taken(self, name: str) -> bool:
+        return name in self._taken
 
     def get(self, key: Any, wanted: str) -> str:
         if key not in self._by_key:

@@ -13,7 +13,7 @@ Line = tuple[str, int]
 
 
 class Printer:
-    """Names start with `_ws`, which blocks may not use. `constants` and `tables` are the globals that the text needs."""
+    """Names start with `_ws`, which blocks may not use. The text needs `constants` and `tables` as globals."""
 
     def __init__(self, *, compiled: bool) -> None:
         self.compiled = compiled

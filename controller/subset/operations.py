@@ -14,7 +14,10 @@ from wattsplit.controller.subset.ir import Expr, Path
 from wattsplit.controller.subset.types import BOOL, FLOAT, INT, VALUE_TYPES, ArrayType, Scalar, Type
 
 _FOLD = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_FOLD_BITS = {"&": operator.and_, "|": operator.or_, "^": operator.xor, "//": operator.floordiv, "%": operator.mod}
 MAX_POWER = 8
+# Python's parser and C compilers both stop at about 200 nested brackets.
+MAX_DEPTH, MAX_SIZE = 90, 10_000
 
 
 class Refusal(Exception):
@@ -28,6 +31,8 @@ def constant(value: Any, label: str = "") -> Expr:
         if not bounds.within((int(value), int(value)), INT.bounds):
             raise Refusal(f"{value} does not fit int32; write it as a float, or as a negative bit pattern")
         return Expr("const", INT, value=int(value), bounds=(int(value), int(value)), label=label)
+    if not isinstance(value, float | np.floating):
+        raise Refusal(f"{value!r} is outside the subset; use numbers, and an IntEnum for modes")
     return Expr("const", FLOAT, value=float(value), label=label if math.isfinite(value) else "")
 
 
@@ -58,7 +63,10 @@ def node(op: str, kind: Type, *args: Expr, **more: Any) -> Expr:
     if writes and op not in ("and", "or", "select"):
         for a, b in itertools.permutations(args, 2):
             refuse_conflict(a.writes, b)
-    return Expr(op, kind, args, writes=writes, **more)
+    result = Expr(op, kind, args, writes=writes, **more)
+    if result.depth > MAX_DEPTH or result.size > MAX_SIZE:
+        raise Refusal("this expression is too long; split it into steps")
+    return result
 
 
 def convert(value: Expr, kind: Scalar) -> Expr:
@@ -109,11 +117,11 @@ def call(target: Block | Any, *args: Expr) -> Expr:
     function = target.function(**arrays)
     result = node("call", VALUE_TYPES.get(function.result.kind, function.result), *values, value=function)
     result.bounds = function.bounds
-    for name, arg in zip(declared, values, strict=True):
+    for at, (name, arg) in enumerate(zip(declared, values, strict=True)):
         if name in function.writes:
             if not arg.path:
                 raise Refusal(f"{target.name} changes {name}, which is a constant table; keep it in the state")
-            if any(o is not arg and not o.kind and o.path and _overlap(o.path, arg.path) for o in values):
+            if any(not o.kind and o.path and _overlap(o.path, arg.path) for o in values[:at] + values[at + 1 :]):
                 raise Refusal(f"{target.name} changes {name}, which overlaps another argument; pass separate data")
             result.writes |= {arg.path}
     return result
@@ -134,6 +142,9 @@ def clamp(value: Expr, low: Expr, high: Expr) -> Expr:
 
 
 def _integer(op: str, a: Expr, b: Expr) -> Expr:
+    both_constant = a.op == b.op == "const"
+    if both_constant and op in _FOLD_BITS and b.value not in (0, -1):
+        return constant(_FOLD_BITS[op](a.value, b.value))
     if op in ("<<", ">>") and not bounds.within(b.bounds, (0, 31)):
         b = _integer("&", b, constant(31))
     if op in ("//", "%") and (a.bounds[0] < 0 or b.bounds[0] <= 0):
@@ -142,16 +153,18 @@ def _integer(op: str, a: Expr, b: Expr) -> Expr:
         return result
     exact = bounds.of_operation(op, a.bounds, b.bounds)
     result = node(op, INT, a, b, bounds=exact)
+    if both_constant and op == "*" and not bounds.within(exact, INT.bounds):
+        raise Refusal(f"{a.value} * {b.value} does not fit int32; write a factor as a float, such as {b.value}.0")
     if not bounds.within(exact, INT.bounds) or (op == "<<" and a.bounds[0] < 0):
         return node("wrap", INT, result)
-    return constant(exact[0]) if a.op == b.op == "const" and exact[0] == exact[1] else result
+    return constant(exact[0]) if both_constant and exact[0] == exact[1] else result
 
 
 def binary(op: str, a: Expr, b: Expr) -> Expr:
     if op == "**":
         if b.op != "const" or b.kind != "int" or not 1 <= b.value <= MAX_POWER or a.writes:
             raise Refusal(f"** takes a whole constant from 1 to {MAX_POWER}; use sqrt(), or exp() and log()")
-        return a if b.value == 1 else binary("*", binary("**", a, constant(b.value - 1)), a)
+        return unify(a)[0] if b.value == 1 else binary("*", binary("**", a, constant(b.value - 1)), a)
     a, b = (convert(a, FLOAT), convert(b, FLOAT)) if op == "/" else unify(a, b)
     if a.kind == "int":
         return _integer(op, a, b)

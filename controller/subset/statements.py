@@ -53,7 +53,7 @@ def signature(block: Block) -> tuple[dict[str, Type], Scalar]:
         result = declared.pop("return")
         if not isinstance(result, Scalar) or NOTHING in declared.values():
             raise TypeError("a block returns a number, a bool or None; write larger results to a record argument")
-    except (TypeError, NameError) as error:
+    except (TypeError, NameError, AttributeError, SyntaxError) as error:
         raise _located(block, tree.lineno, error) from None
     return declared, result
 
@@ -99,7 +99,7 @@ class _Checker(Expressions):
         self.written: set[object] = set()
         self.returned: list[Bounds] = []
         self.loops: list[tuple[str, dict[str, list[Variables]]]] = []
-        self.bound_at: dict[str, int] = {}
+        self.bound_by: dict[str, ast.Name] = {}
         self.reachable = True
 
     def function(self) -> Function:
@@ -166,7 +166,7 @@ class _Checker(Expressions):
 
     def _zeros(self, target: ast.Name, call: ast.Call) -> Statement:
         length = self.check(call.args[0]) if call.args and not call.keywords else None
-        element = {(): FLOAT, (float,): FLOAT, (int,): INT}.get(tuple(self.static(each) for each in call.args[1:]))
+        element = {"": FLOAT, "float": FLOAT, "int": INT}.get(",".join(map(ast.unparse, call.args[1:])))
         if not (element and length and length.op == "const" and length.kind == "int"):
             raise Refusal("write zeros(n) or zeros(n, int), with a constant n")
         if not 0 < length.value <= MAX_ARRAY_LENGTH:
@@ -175,9 +175,9 @@ class _Checker(Expressions):
         return Statement("zeros", target.lineno, (self._bind(target, variable),))
 
     def _bind(self, target: ast.Name, variable: Expr) -> Expr:
-        if target.id in self.types and self.bound_at.get(target.id) != target.lineno:
+        if target.id in self.types and self.bound_by.get(target.id) is not target:
             raise Refusal(f"{target.id} is already in use; a name for a record or an array is assigned once")
-        self.bound_at[target.id], self.types[target.id] = target.lineno, variable.type
+        self.bound_by[target.id], self.types[target.id] = target, variable.type
         self.variables[target.id] = variable
         return variable
 
@@ -221,6 +221,8 @@ class _Checker(Expressions):
         call = tree.iter
         if not (isinstance(call, ast.Call) and self.static(call.func) is range and 1 <= len(call.args) <= 3):
             raise Refusal("a loop runs over range(); write for i in range(len(x))")
+        if call.keywords:
+            raise Refusal("range() takes no keywords; write range(start, stop, step)")
         args = [ops.convert(self.check(each), INT) for each in call.args]
         start, stop, step = (
             [ops.constant(0), args[0], ops.constant(1)] if len(args) == 1 else [*args, ops.constant(1)][:3]

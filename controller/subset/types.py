@@ -4,16 +4,19 @@ import inspect
 import math
 import typing
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from enum import IntEnum
 from functools import cached_property
+from numbers import Integral, Real
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
 from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.params import Param
 
 MAX_ARRAY_LENGTH = 65_536
+MAX_RECORD_BYTES = 1 << 24
 Bounds = tuple[int, int]
 T = TypeVar("T")
 
@@ -147,8 +150,10 @@ def _field(cls: type, name: str, annotation: Any) -> Field:
     kind, default = resolve(annotation), getattr(cls, name, None)
     if kind is NOTHING:
         raise TypeError("a field cannot be None")
-    if isinstance(kind, ArrayType) and not 0 < kind.length <= MAX_ARRAY_LENGTH:
+    if isinstance(kind, ArrayType) and not (isinstance(kind.length, Integral) and 0 < kind.length <= MAX_ARRAY_LENGTH):
         raise TypeError(f"give a length from 1 to {MAX_ARRAY_LENGTH}, as in Annotated[list[float], Size(8)]")
+    if isinstance(kind, ArrayType) and kind.length * kind.element.dtype.itemsize > MAX_RECORD_BYTES:
+        raise TypeError(f"it takes more than {MAX_RECORD_BYTES >> 20} MB; make the arrays shorter")
     if default is not None:
         element = kind.element if isinstance(kind, ArrayType) else kind
         values = default if isinstance(kind, ArrayType) else [default]
@@ -156,7 +161,17 @@ def _field(cls: type, name: str, annotation: Any) -> Field:
             raise TypeError(f"the default must list {kind.length} values")
         if not all(_fits(value, element) for value in values):
             raise TypeError(f"the default {default!r} is not a finite {kind}")
-    return Field(name, kind, default, getattr(annotation, "__metadata__", ()))
+    return Field(name, kind, default, tuple(map(_mark, getattr(annotation, "__metadata__", ()))))
+
+
+def _mark(mark: Any) -> Any:
+    """`Traced` means `Traced()`; it would otherwise be ignored without a word."""
+    mark = mark() if isinstance(mark, type) and is_dataclass(mark) else mark
+    if isinstance(mark, Param):
+        texts = isinstance(mark.unit, str) and isinstance(mark.meaning, str)
+        if not (texts and all(isinstance(each, Real) for each in (mark.low, mark.high)) and mark.low <= mark.high):
+            raise TypeError('write Param(unit, low, high, meaning), as in Param("W", 0, 1e5, "Largest power")')
+    return mark
 
 
 def _fits(value: Any, kind: Type) -> bool:
