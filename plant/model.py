@@ -6,6 +6,7 @@ from typing import Any
 
 from wattsplit.controller.powertrain import Powertrain
 from wattsplit.inputs.maps import Columns, MapSpec
+from wattsplit.plant.offline import Offline
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,4 @@ class PlantModel:
     columns: tuple[str, ...]
     start: Callable[[Any, Any], None]
     summarise: Callable[[Any, Any, float], dict[str, Any]]
+    offline: Callable[[Any], Offline]

@@ -23,6 +23,7 @@ from wattsplit.plant.vehicles import DEFAULT, Vehicle, load_vehicle
 
 DEFAULT_ROUTE = "regional-35"
 DEFAULT_PERIOD_S = 0.1
+OPTIMUM = "optimum"
 MIN_PERIOD_S, MAX_PERIOD_S = 0.001, 1.0
 
 
@@ -89,6 +90,10 @@ def make_case(
     """Names or files. `settings` override the `calibration` file, which overrides the vehicle and the defaults."""
     if not MIN_PERIOD_S <= period_s <= MAX_PERIOD_S:
         raise InputError(f"The period is {period_s:g} s, outside {MIN_PERIOD_S:g} to {MAX_PERIOD_S:g} s.")
+    if strategy == OPTIMUM:
+        raise InputError(
+            "The optimum knows the whole drive in advance, so it is not a controller. Only simulate and compare run it."
+        )
     chosen = load_vehicle(vehicle)
     model, powertrain = chosen.model, chosen.model.powertrain
     law = load_strategy(strategy or powertrain.default_strategy, powertrain)

@@ -80,8 +80,13 @@ def _through_frames(plant: Plant, ecu: Ecu) -> Stepper:
     return run
 
 
-def run(
-    case: Case,
+def run(case: Case, sinks: Sequence[Sink] = (), **options: Any) -> dict[str, Any]:
+    """`drive` with a new plant."""
+    return drive(Plant(case), sinks, **options)
+
+
+def drive(
+    plant: Plant,
     sinks: Sequence[Sink] = (),
     *,
     ecu: Ecu | None = None,
@@ -89,7 +94,7 @@ def run(
     progress: OnProgress | None = None,
 ) -> dict[str, Any]:
     """Drive the route and return the summary. All compiled; or, given an `ecu`, frame by frame with that."""
-    plant, steps = Plant(case), step_limit(duration_s, case.period_s)
+    case, steps = plant.case, step_limit(duration_s, plant.case.period_s)
     if ecu:
         return run_chunks(plant, _through_frames(plant, ecu), sinks, progress, steps, 1 << 10)
     own = CompiledEcu(case)

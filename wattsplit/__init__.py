@@ -10,6 +10,8 @@ _HOMES = {
     "InputError": "wattsplit.inputs.errors",
     "load_route": "wattsplit.inputs.routes",
     "simulate": "wattsplit.api",
+    "compare": "wattsplit.api",
+    "tune": "wattsplit.api",
     "export_model": "wattsplit.codegen.models.export",
 }
 __all__ = list(_HOMES)

@@ -1,24 +1,33 @@
 """The Python interface to the simulation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wattsplit.inputs.route_model import Route
-from wattsplit.plant.vehicles import DEFAULT
-from wattsplit.sim import loop
-from wattsplit.sim.case import DEFAULT_PERIOD_S, DEFAULT_ROUTE, make_case
+from wattsplit.inputs.routes import GENERATED, load_route
+from wattsplit.inputs.settings import checked, flatten
+from wattsplit.plant.vehicles import DEFAULT, load_vehicle
+from wattsplit.sim import compare as comparing
+from wattsplit.sim import tune as tuning
+from wattsplit.sim.case import DEFAULT_PERIOD_S, DEFAULT_ROUTE, OPTIMUM, make_case
 from wattsplit.sim.ends import InterpretedEcu
+from wattsplit.sim.loop import OnProgress
+from wattsplit.sim.optimum import run_any
 from wattsplit.sim.trace import Recorder
+from wattsplit.sim.tune_score import Weights
+from wattsplit.sim.tune_space import Bounds, search_space
 
 if TYPE_CHECKING:
     import pandas as pd
 
+RouteSource = str | Path | Route
+
 
 @dataclass(frozen=True)
 class Result:
-    """`summary` is what `wattsplit simulate --json` prints; `trace` has one row a step."""
+    """`summary` is what the command prints with `--json`; a simulation's `trace` has one row a step."""
 
     summary: dict[str, Any]
     trace: "pd.DataFrame | None" = None
@@ -26,7 +35,7 @@ class Result:
 
 def simulate(
     vehicle: str | Path = DEFAULT,
-    route: str | Path | Route = DEFAULT_ROUTE,
+    route: RouteSource = DEFAULT_ROUTE,
     strategy: str | Path | None = None,
     trace: bool = False,
     *,
@@ -37,12 +46,13 @@ def simulate(
     dbc: str | Path | None = None,
     signal_map: str | Path | None = None,
     jit: bool = True,
+    gap: bool = False,
 ) -> Result:
-    """Drive one route. `settings` are those of `--set`; bad input raises `wattsplit.InputError`."""
+    """Drive one route. `settings` are those of `--set`, `gap` adds the optimum; bad input raises `InputError`."""
     case = make_case(
         vehicle,
         route,
-        strategy,
+        None if strategy == OPTIMUM else strategy,
         settings=settings,
         calibration=calibration,
         period_s=period_s,
@@ -50,11 +60,63 @@ def simulate(
         signal_map=signal_map,
     )
     recorder = Recorder()
-    summary = loop.run(
-        case, [recorder] if trace else [], ecu=None if jit else InterpretedEcu(case), duration_s=duration_s
-    )
+    sinks, ecu = [recorder] if trace else [], None if jit else InterpretedEcu(case)
+    summary = run_any(case, sinks, optimum=strategy == OPTIMUM, gap=gap, ecu=ecu, duration_s=duration_s)
     if not trace:
         return Result(summary)
     import pandas as pd
 
     return Result(summary, pd.DataFrame(recorder.columns(), copy=False))
+
+
+def _several(sources: Any) -> list[Any]:
+    return [sources] if isinstance(sources, str | Path | Route) else list(sources)
+
+
+def _routes(sources: RouteSource | Sequence[RouteSource]) -> list[Route]:
+    return [each if isinstance(each, Route) else load_route(each) for each in _several(sources) or GENERATED]
+
+
+def compare(
+    vehicle: str | Path = DEFAULT,
+    routes: RouteSource | Sequence[RouteSource] = (),
+    strategies: str | Path | Sequence[str | Path] = (),
+    *,
+    progress: OnProgress | None = None,
+    **options: Any,
+) -> Result:
+    """Every strategy on every route; by default the built-in ones and the optimum on the generated routes.
+
+    `options` are `settings`, `calibration`, `period_s`, `dbc` and `signal_map`, as for `simulate`.
+    """
+    roads = _routes(routes)
+    return Result(
+        comparing.compare(comparing.enter(vehicle, roads[0], _several(strategies), **options), roads, progress)
+    )
+
+
+def tune(
+    vehicle: str | Path = DEFAULT,
+    routes: RouteSource | Sequence[RouteSource] = (),
+    strategy: str | Path | None = None,
+    *,
+    params: Mapping[str, Bounds | None] | None = None,
+    trials: int = tuning.TRIALS,
+    seed: int = 0,
+    degradation_weight: float = Weights.degradation,
+    start_weight: float = Weights.start,
+    grid_weight: float = Weights.grid,
+    progress: OnProgress | None = None,
+    **options: Any,
+) -> tuning.Tuning:
+    """Calibrate a strategy, by default on the generated routes. `params` maps keys to ranges, or to None for their own.
+
+    `options` are as for `compare`. The search starts from `calibration`, and leaves alone what `settings` give.
+    """
+    roads, weights = _routes(routes), Weights(degradation_weight, start_weight, grid_weight)
+    case = make_case(vehicle, roads[0], strategy, **options)
+    held = checked(flatten(options.get("settings") or {}), case.settings, "--set")
+    axes = search_space(case, params or {}, held)
+    usual = {key: each.default for key, each in case.settings.items()} | dict(load_vehicle(vehicle).values)
+    changed = {key: each for key, each in case.values.items() if each != usual[key]}
+    return tuning.tune(case, roads, axes, weights, changed=changed, trials=trials, seed=seed, progress=progress)

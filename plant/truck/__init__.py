@@ -6,6 +6,7 @@ from wattsplit.controller.truck import TRUCK
 from wattsplit.plant import battery, motor
 from wattsplit.plant.model import PlantModel
 from wattsplit.plant.truck import fuel_cell, step
+from wattsplit.plant.truck.offline import TruckOffline
 from wattsplit.plant.truck.records import Sensors, Truck, TruckState
 from wattsplit.plant.truck.summary import summarise
 
@@ -33,4 +34,5 @@ TRUCK_PLANT = PlantModel(
     columns=step.COLUMNS,
     start=_start,
     summarise=summarise,
+    offline=TruckOffline,
 )

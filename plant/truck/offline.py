@@ -1,0 +1,84 @@
+"""The truck as the offline optimum sees it: stacks start and ramp for nothing, and the catenary costs no fuel."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wattsplit.controller.subset.cache import load_module
+from wattsplit.plant.memory import attributes
+from wattsplit.plant.offline import Split, Supply, lower_hull
+from wattsplit.plant.truck.fuel_cell import HYDROGEN_J_PER_KG, POINTS
+
+_FLOWS = """
+from wattsplit.controller.subset.runtime import entry
+from wattsplit.plant.truck.fuel_cell import hydrogen_kg_per_s
+
+@entry
+def fill(truck, running, power_w, flow):
+    for at in range(len(flow)):
+        flow[at] = hydrogen_kg_per_s(truck[0].fuel_cell, running[at], power_w[at])
+"""
+
+
+class TruckOffline:
+    def __init__(self, parameters: np.ndarray) -> None:
+        self._memory, self._truck = parameters, attributes(parameters)
+        self._steps_in_reach = 0
+
+    def needs(self, trace: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The catenary is there once a pantograph could have made contact, and whenever the run itself drew on it."""
+        pantograph = self._truck.pantograph
+        in_reach = (trace["catenary"] > 0) & (trace["speed_mps"] <= pantograph.max_speed_mps)
+        steps = np.arange(len(in_reach))
+        lasted = steps - np.maximum.accumulate(np.where(in_reach, -1 - self._steps_in_reach, steps))
+        self._steps_in_reach = int(lasted[-1])
+        offered_w = pantograph.power_w * (lasted * self._truck.dt_s > pantograph.raise_s + 1e-9)
+        return {"demand_w": trace["demand_power_w"], "free_w": np.maximum(offered_w, trace["grid_power_w"])}
+
+    def _flows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Power and hydrogen at every point of the map, for every number of running stacks."""
+        fc = self._truck.fuel_cell
+        running = np.repeat(np.arange(fc.stacks + 1), POINTS)
+        power_w = running * fc.stack_power_w * np.tile(np.linspace(0, 1, POINTS), fc.stacks + 1)
+        flow = np.empty(len(running))
+        load_module(_FLOWS, [Path(__file__).parent.parent]).fill(self._memory, running, power_w, flow)
+        return power_w, flow
+
+    def supply(self, needs: Mapping[str, np.ndarray]) -> Supply:
+        """Below their best point the stacks run there for part of the time, which no real sequence of starts beats."""
+        power_w, flow = self._flows()
+        all_w = power_w[-POINTS:]
+        curve = np.zeros(len(needs["demand_w"]), np.int64)
+        return Supply(all_w[None], np.interp(all_w, *lower_hull(power_w, flow))[None], curve)
+
+    def adopt(self, state: Any, split: Split) -> dict[str, np.ndarray]:
+        truck, stacks, dt_s = self._truck, state.stacks, split.dt_s
+        fc = truck.fuel_cell
+        rest_w = split.demand_w - split.source_w - split.battery_w
+        grid_w, resistor_w = rest_w.clip(min=0), (-rest_w).clip(0, truck.resistor.power_w)
+        grid_w[grid_w < 1e-6] = resistor_w[resistor_w < 1e-6] = 0.0
+        state.grid_j = grid_w @ dt_s / truck.pantograph.efficiency
+        state.pantograph_loss_j = state.grid_j - grid_w @ dt_s
+        state.resistor_j = resistor_w @ dt_s
+        state.friction_j += (-rest_w - truck.resistor.power_w).clip(min=0) @ dt_s
+        state.starved_s += dt_s[split.source_w > fc.stacks * fc.stack_power_w * (1 + 1e-9)].sum()
+
+        running = np.minimum(np.ceil(split.source_w / (fc.best_fraction * fc.stack_power_w) - 1e-9), fc.stacks) + 0.0
+        time_s = np.cumsum(dt_s)
+        each_second_w = np.interp(np.arange(1, time_s[-1] + 1e-9), time_s, split.source_w)
+        stacks.used_kg, stacks.energy_j = split.fuel_kg.sum(), split.source_w @ dt_s
+        stacks.loss_j = stacks.used_kg * HYDROGEN_J_PER_KG - stacks.energy_j
+        stacks.starts = np.diff(running, prepend=0).clip(min=0).sum()
+        stacks.change_w2 = np.sum(np.diff(each_second_w, prepend=0) ** 2)
+        stacks.empty = stacks.used_kg > fc.tank_kg
+        return {
+            "demand_power_w": split.demand_w,
+            "battery_power_w": split.battery_w,
+            "fc_power_w": split.source_w,
+            "fc_setpoint_w": split.source_w,
+            "grid_power_w": grid_w,
+            "resistor_power_w": resistor_w,
+            "stacks_running": running,
+        }

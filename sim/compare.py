@@ -1,0 +1,135 @@
+"""Strategies by routes, each run beside the optimum for its own demand and final charge."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from wattsplit.controller.strategy import BUILT_IN, load_strategy
+from wattsplit.controller.subset.types import SubsetError
+from wattsplit.inputs.route_model import Route
+from wattsplit.inputs.settings import flatten
+from wattsplit.inputs.toml import read_toml
+from wattsplit.plant.vehicles import load_vehicle
+from wattsplit.sim.case import OPTIMUM, Case, make_case
+from wattsplit.sim.loop import OnProgress
+from wattsplit.sim.optimum import run_any
+
+NORMALISED = {
+    "fuel_normalised": "fuel_kg",
+    "fuel_corrected_normalised": "fuel_corrected_kg",
+    "degradation_normalised": "degradation_index",
+}
+TOTALS = ("fuel_kg", "fuel_corrected_kg", "degradation_index", "stack_starts", "grid_kwh", "travel_time_s", "starved_s")
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """For the `optimum`, the case is that of the strategy whose demand it serves."""
+
+    name: str
+    case: Case
+    optimum: bool
+
+
+def split_calibration(source: str | Path) -> tuple[str, Path | None]:
+    """`heuristic@tuned.toml` is a strategy with a calibration of its own."""
+    strategy, at, file = str(source).rpartition("@")
+    return (strategy, Path(file)) if at and file.lower().endswith(".toml") else (str(source), None)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Files in different folders may share a name."""
+    return [
+        name if names.count(name) == 1 else f"{name} #{names[: at + 1].count(name)}" for at, name in enumerate(names)
+    ]
+
+
+def _built_in_for(vehicle: str | Path) -> list[str]:
+    powertrain, names = load_vehicle(vehicle).model.powertrain, []
+    for name in BUILT_IN:
+        try:
+            names.append(load_strategy(name, powertrain).name)
+        except SubsetError:
+            continue  # it is for another powertrain
+    return [*names, OPTIMUM]
+
+
+def _applied(cases: Sequence[Case], given: Mapping[str, Any], place: object) -> list[Case]:
+    """Each key goes to the cases that know it. One that none knows goes to all, and is refused."""
+
+    def knows(case: Case, key: str) -> bool:
+        return any(f".{each}".endswith(f".{key}") for each in case.settings)
+
+    unknown = {key for key in given if not any(knows(case, key) for case in cases)}
+    return [
+        case.with_values({key: value for key, value in given.items() if key in unknown or knows(case, key)}, place)
+        for case in cases
+    ]
+
+
+def enter(
+    vehicle: str | Path,
+    route: Route,
+    strategies: Sequence[str | Path],
+    settings: Mapping[str, Any] | None = None,
+    calibration: str | Path | None = None,
+    **options: Any,
+) -> list[Entrant]:
+    """By default, all the vehicle's built-in strategies and the optimum. `options` are those of `make_case`."""
+    sources = [split_calibration(each) for each in dict.fromkeys(strategies or _built_in_for(vehicle))]
+    cases = [make_case(vehicle, route, None if name == OPTIMUM else name, **options) for name, _ in sources]
+    if calibration:
+        cases = _applied(cases, flatten(read_toml(Path(calibration))), calibration)
+    names = []
+    for at, (source, file) in enumerate(sources):
+        name = OPTIMUM if source == OPTIMUM else cases[at].program.strategy.name
+        names.append(f"{name}@{file.stem}" if file else name)
+        if file:
+            cases[at] = cases[at].with_values(flatten(read_toml(file)), file)
+    cases = _applied(cases, flatten(settings or {}), "--set")
+    optima = [source == OPTIMUM for source, _ in sources]
+    return [Entrant(*each) for each in zip(distinct(names), cases, optima, strict=True)]
+
+
+def _normalised(runs: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """As a share of the route's worst, like the truck paper. A stranded run drove less road, and has no share."""
+    worst = {key: max((run[of] for run in runs if not run["stranded"]), default=0) for key, of in NORMALISED.items()}
+    return [
+        {**run, "starved": run["starved_s"] > 0}
+        | {
+            key: run[of] / worst[key] if worst[key] > 0 and not run["stranded"] else None
+            for key, of in NORMALISED.items()
+        }
+        for run in runs
+    ]
+
+
+def _overall(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """A mean or a worst case that would have to leave out a route is None."""
+
+    def over(key: str, combine: Any) -> float | None:
+        return None if any(run[key] is None or run["stranded"] for run in runs) else combine(run[key] for run in runs)
+
+    return {
+        **{key: sum(run[key] for run in runs) for key in TOTALS},
+        **{key: over(key, fmean) for key in (*NORMALISED, "gap_to_optimum")},
+        "worst_gap_to_optimum": over("gap_to_optimum", max),
+        **{key: any(run[key] for run in runs) for key in ("starved", "stranded", "tank_empty")},
+    }
+
+
+def compare(entrants: Sequence[Entrant], routes: Sequence[Route], progress: OnProgress | None = None) -> dict[str, Any]:
+    """`runs`, route by route; and `strategies`, by name, with sums over the routes and means of the ratios."""
+    runs: list[dict[str, Any]] = []
+    for route, name in zip(routes, distinct([each.name for each in routes]), strict=True):
+        found = []
+        for entrant in entrants:
+            case = entrant.case.with_route(replace(route, name=name))
+            found.append(run_any(case, optimum=entrant.optimum, gap=True) | {"strategy": entrant.name})
+            if progress:
+                progress((len(runs) + len(found)) / (len(routes) * len(entrants)))
+        runs += _normalised(found)
+    overall = {each.name: _overall(runs[at :: len(entrants)]) for at, each in enumerate(entrants)}
+    return {"vehicle": entrants[0].case.vehicle.name, "runs": runs, "strategies": overall}

@@ -1,0 +1,95 @@
+"""Which of a strategy's parameters the tuner searches, and over what ranges."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.settings import Setting, full_key
+from wattsplit.sim.case import Case
+
+LOG_ABOVE_RATIO = 20.0
+Bounds = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One parameter; a list is searched element by element. A positive range of wide ratio is searched in its log."""
+
+    key: str
+    setting: Setting
+    low: float
+    high: float
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.key}[{at}]" for at in range(self.setting.length)] or [self.key]
+
+    def suggest(self, trial: Any) -> Any:
+        values = [self._suggest_one(trial, name) for name in self.names]
+        return values if self.setting.length else values[0]
+
+    def _suggest_one(self, trial: Any, name: str) -> Any:
+        log = self.low > 0 and self.high >= LOG_ABOVE_RATIO * self.low
+        if self.setting.kind == "bool":
+            return trial.suggest_categorical(name, [False, True])
+        if self.setting.kind == "int":
+            return trial.suggest_int(name, int(self.low), int(self.high), log=log)
+        # Rounded before it is tried, so that the file holds what was scored.
+        value = trial.suggest_float(name, self.low, self.high, log=log)
+        digits = 2 - math.floor(math.log10(value if log else self.high - self.low))
+        return min(max(round(value, digits), self.low), self.high)
+
+    def nearest(self, value: Any) -> dict[str, Any]:
+        """A value as the search names it, moved into the range."""
+        values = value if self.setting.length else [value]
+        inside = [type(each)(min(max(each, self.low), self.high)) for each in values]
+        return dict(zip(self.names, inside, strict=True))
+
+
+def parse_ranges(texts: Sequence[str]) -> dict[str, Bounds | None]:
+    """`key` or `key=low:high`."""
+    ranges: dict[str, Bounds | None] = {}
+    for text in texts:
+        key, equals, bounds = (part.strip() for part in text.partition("="))
+        try:
+            low, high = bounds.split(":") if equals else ("0", "0")
+            ranges[key] = (float(low), float(high)) if equals else None
+        except ValueError:
+            raise InputError(f"--param {text}: write it as KEY or KEY=LOW:HIGH, such as kp_w=1e4:1e6.") from None
+    return ranges
+
+
+def _axis(key: str, setting: Setting, bounds: Bounds | None) -> Axis:
+    param = setting.param
+    if setting.kind == "bool":
+        return Axis(key, setting, 0, 1)
+    if not (bounds or param.tune or param.meaning):
+        raise InputError(f"{key} declares no range. Give one, as in {key}=0:1.")
+    one = Setting(setting.kind, 0, param)
+    low, high = (one.check(each, f"a bound of {key}") for each in bounds or param.tune or (param.low, param.high))
+    if not low < high:
+        raise InputError(f"the range of {key} is {low:g} to {high:g}, but must rise.")
+    return Axis(key, setting, low, high)
+
+
+def search_space(case: Case, chosen: Mapping[str, Bounds | None], held: Collection[str]) -> list[Axis]:
+    """The `chosen` parameters; by default those that declare `tune` and are not `held`."""
+    own = {key: each for key, each in case.settings.items() if key.startswith("strategy.")}
+    name = case.program.strategy.name
+    if not own:
+        raise InputError(f"{name} has no parameters to tune.")
+    try:
+        for key in (key for key in chosen if not full_key(key, case.settings).startswith("strategy.")):
+            raise InputError(f"{key} is not a parameter of {name}; the vehicle and its limits are not tuned.")
+        ranges = {full_key(key, own): bounds for key, bounds in chosen.items()}
+        ranges = ranges or {key: None for key, each in own.items() if each.param.tune and key not in held}
+        axes = [_axis(key, own[key], bounds) for key, bounds in ranges.items()]
+    except InputError as error:
+        raise InputError(f"{'--param' if chosen else name}: {error}") from None
+    if not axes:
+        raise InputError(
+            f"{name} leaves nothing to tune. Use --param KEY=LOW:HIGH, or declare Param(..., tune=(0, 1))."
+        )
+    return axes

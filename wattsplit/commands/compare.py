@@ -1,0 +1,40 @@
+"""`wattsplit compare`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from wattsplit.commands.case_options import CaseOptions, with_case_options
+from wattsplit.commands.many_routes import Routes, api_arguments
+from wattsplit.commands.output import Json, print_json, print_table
+from wattsplit.commands.run_output import progress_bar
+from wattsplit.inputs.errors import CheckError
+from wattsplit.reports.tables import comparison_notes, comparison_tables, stranding
+
+Strategies = Annotated[
+    list[str] | None,
+    Option(
+        "--strategy",
+        metavar="NAME|FILE.py[@FILE.toml]",
+        help="Repeat it; after @, a calibration of its own. By default, all built in and the optimum.",
+    ),
+]
+
+
+@with_case_options(without=("route", "strategy"))
+def command(options: CaseOptions, routes: Routes = None, strategies: Strategies = None, as_json: Json = False) -> None:
+    """Tabulate strategies by routes: fuel raw, corrected, normalised and against the optimum."""
+    from wattsplit import api
+
+    arguments = api_arguments(options, routes)
+    with progress_bar("Comparing") as progress:
+        result = api.compare(strategies=strategies or (), progress=progress, **arguments).summary
+    if as_json:
+        print_json(result)
+    else:
+        for table in comparison_tables(result):
+            print_table(*table)
+            print()
+        print(*comparison_notes(result), sep="\n")
+    for run in (run for run in result["runs"] if run["stranded"]):
+        raise CheckError(f"{run['strategy']} on {run['route']}: {stranding(run)}")

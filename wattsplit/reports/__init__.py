@@ -1,0 +1,1 @@
+"""Offline HTML reports, and the tables that they share with the command line."""
