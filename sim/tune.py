@@ -48,7 +48,9 @@ def _quiet_optuna() -> Iterator[Any]:
 def _totals(judges: Sequence[Judge], values: Mapping[str, Any]) -> dict[str, Any]:
     runs = [judge.score(values) for judge in judges]
     failed = [run["route"] for run in runs if run["failed"]]
-    return {key: sum(run[key] for run in runs) for key in ("score_kg", *TOTALS)} | {"failed_routes": failed}
+    drift = max(abs(run["soc_end"] - run["soc_start"]) for run in runs)
+    sums = {key: sum(run[key] for run in runs) for key in ("score_kg", *TOTALS)}
+    return sums | {"worst_soc_drift": drift, "failed_routes": failed}
 
 
 def _toml(case: Case, summary: Mapping[str, Any]) -> str:
@@ -76,27 +78,31 @@ def tune(
     seed: int = 0,
     progress: OnProgress | None = None,
 ) -> Tuning:
-    """The case's own values compete too, so the result is never worse. `changed` are those that the user gave."""
+    """The case's own values compete too, so the result is never worse. `changed` are those that the user gave.
+
+    The search sees the case's values only if the user gave them. Defaults that came from it thus come out again.
+    """
     if not 1 <= trials <= MAX_TRIALS:
         raise InputError(f"The number of trials is {trials}, outside 1 to {MAX_TRIALS}.")
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed is {seed}, outside 0 to {2**32 - 1}.")
     judges = [Judge(case.with_route(route), weights) for route in routes]
-    start = best = {axis.key: case.values[axis.key] for axis in axes}
-    before = after = _totals(judges, start)
+    start, tried = {axis.key: case.values[axis.key] for axis in axes}, []
     with _quiet_optuna() as optuna:
         sampler = optuna.samplers.TPESampler(seed=seed, multivariate=True, n_startup_trials=max(trials // 6, 5))
         study = optuna.create_study(sampler=sampler)
-        study.enqueue_trial({name: each for axis in axes for name, each in axis.nearest(start[axis.key]).items()})
+        if start.keys() & changed.keys():
+            study.enqueue_trial({name: each for axis in axes for name, each in axis.nearest(start[axis.key]).items()})
         for done in range(trials):
             trial = study.ask()
             values = {axis.key: axis.suggest(trial) for axis in axes}
             found = _totals(judges, values)
             study.tell(trial, found["score_kg"])
-            if found["score_kg"] < after["score_kg"]:
-                best, after = values, found
+            tried.append((values, found))
             if progress:
                 progress((done + 1) / trials)
+    before = _totals(judges, start)
+    best, after = min([(start, before), *tried], key=lambda each: each[1]["score_kg"])
     if after["failed_routes"]:
         raise CheckError(f"Every calibration tried was stranded or emptied the tank on {after['failed_routes'][0]}.")
     summary = {

@@ -12,18 +12,20 @@ from wattsplit.sim import loop
 from wattsplit.sim.case import Case
 from wattsplit.sim.optimum import Demand
 
-SOC_STEP = 0.05
+SOC_STEP = SOC_BAND = 0.05
 FAILED_KG = 1e6
 MAX_WEIGHT = 100.0
 
 
 @dataclass(frozen=True)
 class Weights:
-    """In kg of fuel for a kW²/s of the degradation index, for a stack's start, and for a kWh from the grid."""
+    """In kg of fuel: for a kW²/s of the degradation index, for a stack's start, for a kWh from the grid, and for a kWh
+    by which the final charge is further than `SOC_BAND` from the first."""
 
     degradation: float = 1e-5
     start: float = 0.01
     grid: float = 0.0
+    drift: float = 0.03
 
     def __post_init__(self) -> None:
         for name in (each.name for each in fields(self)):
@@ -64,12 +66,14 @@ class Judge:
         if not self._demand:
             # A starved second withholds at most the motor's whole power.
             self._demand, self._shortage_kg_per_s = demand, demand.shortage_kg_per_j() * case.values["motor.power_w"]
-        change_kg = self._optimum_kg(demand, run["soc_end"] - run["soc_start"]) - self._optimum_kg(demand, 0.0)
+        change = run["soc_end"] - run["soc_start"]
+        change_kg = self._optimum_kg(demand, change) - self._optimum_kg(demand, 0.0)
         score_kg = (
             max(run["fuel_corrected_kg"], run["fuel_kg"] - change_kg)
             + self._shortage_kg_per_s * run["starved_s"]
             + self.weights.degradation * run["degradation_index"]
             + self.weights.start * run["stack_starts"]
             + self.weights.grid * run["grid_kwh"]
+            + self.weights.drift * max(abs(change) - SOC_BAND, 0.0) * case.values["battery.energy_j"] / 3.6e6
         )
         return run | {"score_kg": score_kg, "failed": False}

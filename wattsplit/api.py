@@ -106,6 +106,7 @@ def tune(
     degradation_weight: float = Weights.degradation,
     start_weight: float = Weights.start,
     grid_weight: float = Weights.grid,
+    drift_weight: float = Weights.drift,
     progress: OnProgress | None = None,
     **options: Any,
 ) -> tuning.Tuning:
@@ -113,7 +114,7 @@ def tune(
 
     `options` are as for `compare`. The search starts from `calibration`, and leaves alone what `settings` give.
     """
-    roads, weights = _routes(routes), Weights(degradation_weight, start_weight, grid_weight)
+    roads, weights = _routes(routes), Weights(degradation_weight, start_weight, grid_weight, drift_weight)
     case = make_case(vehicle, roads[0], strategy, **options)
     held = checked(flatten(options.get("settings") or {}), case.settings, "--set")
     axes = search_space(case, params or {}, held)

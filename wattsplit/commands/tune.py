@@ -23,6 +23,7 @@ _ROWS = (
     ("Stack starts", "{stack_starts}"),
     ("From the grid, kWh", "{grid_kwh:.1f}"),
     ("Travel time, s", "{travel_time_s:.0f}"),
+    ("Largest change of charge", "{worst_soc_drift:.1%}"),
     ("Starved, s", "{starved_s:.1f}"),
 )
 
@@ -52,6 +53,9 @@ def command(
     degradation_weight: Annotated[float | None, Option(metavar="KG", help="Per kW²/s; by default 1e-5.")] = None,
     start_weight: Annotated[float | None, Option(metavar="KG", help="Per stack start; by default 0.01.")] = None,
     grid_weight: Annotated[float | None, Option(metavar="KG", help="Per kWh from the grid; by default 0.")] = None,
+    drift_weight: Annotated[
+        float | None, Option(metavar="KG", help="Per kWh of final charge beyond ±5% of the first; by default 0.03.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Calibrate a strategy over routes, for corrected fuel with weights on wear."""
@@ -61,7 +65,7 @@ def command(
     from wattsplit.sim.tune_space import parse_ranges
 
     given = {"trials": trials, "degradation_weight": degradation_weight}
-    given |= {"start_weight": start_weight, "grid_weight": grid_weight}
+    given |= {"start_weight": start_weight, "grid_weight": grid_weight, "drift_weight": drift_weight}
     arguments = api_arguments(options, routes) | {key: each for key, each in given.items() if each is not None}
     with ExitStack() as stack:
         # Opened first: a folder that cannot be written should not cost a whole search.
