@@ -16,6 +16,14 @@ EXACT_ARITHMETIC = """\
 #if defined(__FAST_MATH__) || defined(_M_FP_FAST) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__)
 #error "Fast-math changes the results. Compile this file without it."
 #endif
+#if defined(__NO_SIGNED_ZEROS__)
+#error "The sign of zero changes the results. Compile this file without -fno-signed-zeros."
+#endif
+#if defined(__SIZEOF_INT__)
+#if __SIZEOF_INT__ < 4
+#error "The integer arithmetic needs an int of at least 32 bits."
+#endif
+#endif
 #if defined(__FINITE_MATH_ONLY__)
 #if __FINITE_MATH_ONLY__ != 0
 #error "The checks for NaN need IEEE arithmetic. Compile this file without -ffinite-math-only."
@@ -78,7 +86,7 @@ def translate(
     declarations = []
     for function in public:
         printer = FunctionPrinter(function, symbols)
-        declarations.append("\n".join([*printer.doc(), f"{printer.prototype()};"]))
+        declarations.append("\n".join([*printer.doc(), *c_text.wrapped_code(f"{printer.prototype()};")]))
     constants = []
     for name, (kind, value) in data.items():
         declaration = f"const {symbols.declare(kind, f'{prefix}_{name}')}"

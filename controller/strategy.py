@@ -1,10 +1,6 @@
 """Finds a strategy by name or by file, and checks that it keeps to its side of the limiter."""
 
 import pkgutil
-import sys
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -12,11 +8,11 @@ from pathlib import Path
 from wattsplit.controller import strategies
 from wattsplit.controller.marks import Signal
 from wattsplit.controller.powertrain import Powertrain
-from wattsplit.controller.subset.decorator import Block, define
+from wattsplit.controller.subset.decorator import Block
+from wattsplit.controller.subset.loading import run_file
 from wattsplit.controller.subset.statements import signature
 from wattsplit.controller.subset.types import FLOAT, NOTHING, RecordType, Scalar, SubsetError, layout, record
 from wattsplit.inputs.errors import InputError, suggest
-from wattsplit.inputs.files import MEGABYTE, read_text
 
 BUILT_IN = tuple(each.name.replace("_", "-") for each in pkgutil.iter_modules(strategies.__path__))
 
@@ -38,45 +34,12 @@ class Strategy:
     extra: RecordType
 
 
-@contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    """Let a strategy import the files beside it, and forget them afterwards so that an edit takes effect."""
-    known, write_bytecode = set(sys.modules), sys.dont_write_bytecode
-    sys.path.insert(0, str(folder))
-    sys.dont_write_bytecode = True  # Python's own cache misses an edit of the same length within a second
-    try:
-        yield
-    finally:
-        sys.dont_write_bytecode = write_bytecode
-        sys.path.remove(str(folder))
-        for name in set(sys.modules) - known:
-            top = name.partition(".")[0]
-            file = Path(getattr(sys.modules[name], "__file__", None) or "")
-            if top != "wattsplit" and (file == folder / f"{top}.py" or file.is_relative_to(folder / top)):
-                del sys.modules[name]
-
-
-def _run_file(path: Path) -> dict[str, object]:
-    file = path.resolve()
-    source = read_text(path, 5 * MEGABYTE).replace("\r\n", "\n")
-    try:
-        with _importing_from(file.parent):
-            return define(source, str(file), {"__name__": "wattsplit_strategy", "__file__": str(file)})
-    except InputError:
-        raise
-    except SyntaxError as error:
-        raise SubsetError(f"{error.filename or file}:{error.lineno}: {error.msg}.") from None
-    except Exception as error:
-        lines = [each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == str(file)]
-        raise SubsetError(f"{file}:{lines[-1] if lines else 1}: {type(error).__name__}: {error}") from None
-
-
 def load_strategy(source: str | Path, powertrain: Powertrain) -> Strategy:
     """A built-in name, or a Python file with a block named `step`. The file is run, like any script."""
     if source in BUILT_IN:
         name, namespace = str(source), vars(import_module(f"{strategies.__name__}.{str(source).replace('-', '_')}"))
     elif Path(source).suffix.lower() == ".py":
-        name, namespace = Path(source).stem, _run_file(Path(source))
+        name, namespace = Path(source).stem, run_file(Path(source))
     else:
         raise InputError(f"{source} is neither a strategy nor a .py file. {suggest(str(source), BUILT_IN)}")
     step = namespace.get("step")

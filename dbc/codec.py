@@ -121,7 +121,7 @@ class Codec:
             body += _under(f"({scaling.extract(selector, 'data')}) != {value}", ["return"])
         if page.e2e != "none":
             body += _under(
-                f"not {page.e2e}_check(cal.supervision, {link}, data, {page.length}, {page.data_id})", ["return"]
+                f"not {page.e2e}_check(cal.supervision, {link}, data, {page.length}, {page.data_id:#x})", ["return"]
             )
         for name, layout in self.signals(page).items():
             body.append(f"raw_{name} = {scaling.extract(layout, 'data')}")
@@ -136,8 +136,8 @@ class Codec:
         body = []
         for pages in messages.values():
             first = pages[0]
-            masked = "frame.id" if first.id_mask == 0x1FFFFFFF else f"(frame.id & {first.id_mask})"
-            match = " or ".join(f"{masked} == {each}" for each in first.match_ids)
+            masked = "frame.id" if first.id_mask == 0x1FFFFFFF else f"(frame.id & {first.id_mask:#x})"
+            match = " or ".join(f"{masked} == {each:#x}" for each in first.match_ids)
             calls = [f"unpack_{self.name(page)}(cal, state, frame)" for page in pages]
             body += _under(f"({match}) and {'' if first.extended else 'not '}frame.extended", [*calls, "return True"])
         doc = "Take one frame from the bus; false if it is none of ours. A bad frame changes no input."
@@ -165,7 +165,7 @@ class Codec:
 
     def _pack(self, page: Page) -> str:
         blank, parts = bytearray(page.blank), defaultdict(list)
-        body = [f"frame.id = {page.frame_id}", f"frame.extended = {page.extended}", f"frame.fd = {page.fd}"]
+        body = [f"frame.id = {page.frame_id:#x}", f"frame.extended = {page.extended}", f"frame.fd = {page.fd}"]
         body += [f"frame.length = {page.length}", "data = frame.data"]
         for name, layout in {each.name: (n, each) for n, each in reversed(self.signals(page).items())}.values():
             layout.place(blank, 0)
@@ -177,7 +177,7 @@ class Codec:
         if page.e2e != "none":
             # The pages of one message share its counter.
             first = next(each for each in self.outgoing if each.message == page.message)
-            body.append(f"{page.e2e}_protect(state.can.{self.name(first)}, data, {page.length}, {page.data_id})")
+            body.append(f"{page.e2e}_protect(state.can.{self.name(first)}, data, {page.length}, {page.data_id:#x})")
         head = f"pack_{self.name(page)}(state: State, frame: Frame) -> None"
         return function(head, f"{page.name}, identifier {page.frame_id:#x}.", body)
 
