@@ -10,13 +10,13 @@ from wattsplit.controller.subset.types import RecordType, Scalar
 _WRAPPING = {"+": "add", "-": "subtract", "*": "multiply", "<<": "shift_left"}
 _SIGNS = {"and": "&&", "or": "||", "//": "/"}
 _FORMS = {
-    "truncate": "(int32_t){}", "quotient": "({} / {})", "float": "(float){}", "int": "{} ? 1 : 0",
+    "quotient": "({} / {})", "float": "(float){}", "int": "{} ? (int32_t)1 : 0",
     "neg": "-{}", "not": "!{}", "~": "~{}", "select": "{} ? {} : {}",
 }  # fmt: skip
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _TIGHT = frozenset(("const", "var", "table", "field", "index", "call", "wrap", "float", "primitive"))
 # C reads each of these groups from left to right, as Python does.
-_CHAINS = (("+", "-"), ("*", "/"), ("|",), ("&",), ("^",))
+_CHAINS = (("+", "-"), ("*", "/"), ("|",), ("&",), ("^",), ("and",), ("or",))
 
 
 def _is_narrow(kind: object) -> bool:
@@ -24,11 +24,11 @@ def _is_narrow(kind: object) -> bool:
 
 
 def _simplified(expr: Expr) -> Expr:
-    """`not a <= b` as `a > b`, where no NaN can tell them apart, and `0 - n` as `-n`."""
+    """`not a <= b` as `a > b`, where no NaN can tell them apart; `0 - n` as `-n`, and `0 + n` as `n`."""
     if expr.op == "not" and (inner := expr.args[0]).op in _OPPOSITES and inner.args[0].kind == "int":
         return Expr(_OPPOSITES[inner.op], expr.type, inner.args)
-    if expr.op == "-" and expr.kind == "int" and (first := expr.args[0]).op == "const" and first.value == 0:
-        return expr if first.label else Expr("neg", expr.type, expr.args[1:])
+    if expr.op in ("+", "-") and expr.kind == "int" and (first := expr.args[0]).op == "const" and first.value == 0:
+        return _simplified(expr.args[1]) if expr.op == "+" else Expr("neg", expr.type, expr.args[1:])
     return expr
 
 
@@ -66,7 +66,13 @@ class ExpressionPrinter:
             return self.bare(expr) + ("u" if kind.dtype.kind == "u" else "")
         if expr.type == kind and expr.op in ("field", "index"):
             return self.place(expr)
-        return f"({self.symbols.type(kind)}){self.operand(expr.args[0] if expr.op == 'narrow' else expr)}"
+        return self._cast(expr.args[0] if expr.op == "narrow" else expr, kind.storage, f"to_{kind.storage}")
+
+    def _cast(self, expr: Expr, storage: str, helper: str) -> str:
+        """MISRA rule 10.8 forbids casting the result of an operator, so a function takes that."""
+        if expr.op in _TIGHT:
+            return f"({storage}_t){self.operand(expr)}"
+        return f"{self.symbols.helper(helper)}({self.bare(expr)})"
 
     def operand(self, expr: Expr) -> str:
         text = self.bare(expr)
@@ -85,11 +91,16 @@ class ExpressionPrinter:
             return f"{self.symbols.function(expr.value)}({', '.join(map(self.bare, args))})"
         if op == "wrap":
             return f"{self.symbols.helper(_WRAPPING[args[0].op])}({', '.join(map(self.bare, args[0].args))})"
+        if op == "primitive" and expr.value == "truncate":
+            return self._cast(args[0], "int32", "truncate")
         if op == "primitive" and expr.value not in _FORMS:
             return f"{self.symbols.helper(expr.value)}({self.bare(args[0])})"
         operands = [self._part(op, at, _simplified(each)) for at, each in enumerate(args)]
         if op in ("&", "|", "^") and args[1].op == "const" and not args[1].label and args[1].value > 9:
             operands[1] = f"0x{args[1].value:X}"
+        if op == "select" and expr.kind == "int" and args[1].op == args[2].op == "const":
+            # To MISRA, a small constant has a small type.
+            operands[1] = f"(int32_t){self.operand(args[1])}"
         form = _FORMS.get(expr.value if op == "primitive" else op)
         return form.format(*operands) if form else f" {_SIGNS.get(op, op)} ".join(operands)
 

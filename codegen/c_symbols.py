@@ -15,6 +15,12 @@ _HELPERS = {
     "    both.value = value;\n    return both.bits;\n}}",
     "float_from_bits": "static float {name}(int32_t bits)\n{{\n    union {{ float value; int32_t bits; }} both;\n"
     "    both.bits = bits;\n    return both.value;\n}}",
+    "truncate": "static int32_t {name}(float value)\n{{\n    return (int32_t)value;\n}}",
+    **{
+        f"to_{storage}": f"/* Keeps the low bits. */\nstatic {storage}_t {{name}}(int32_t value)\n{{{{\n"
+        f"    return ({storage}_t)value;\n}}}}"
+        for storage in ("int8", "uint8", "int16", "uint16")
+    },
     **{
         name: f"/* Wraps on overflow. */\nstatic int32_t {{name}}(int32_t a, int32_t b)\n{{{{\n"
         f"    const uint32_t wrapped = (uint32_t)a {sign} (uint32_t)b;\n    return (int32_t)wrapped;\n}}}}"

@@ -13,7 +13,7 @@ from wattsplit.codegen.toolchain import CompileError, host_library, link_elf
 from wattsplit.sim.case import Case
 
 
-class _CEcu:
+class CEcu:
     """`calibration` and `state` are length-1 arrays, which may be read or changed between steps."""
 
     def __init__(self, case: Case, sources: Mapping[str, str] | None) -> None:
@@ -30,10 +30,16 @@ class _CEcu:
     def _start(self) -> None:
         if (size := self._call("harness_memory_bytes")) != self.memory.nbytes:
             raise CompileError(
-                f"The compiler lays the structs out in {size} bytes, not {self.memory.nbytes}. "
-                "Leave out options that pack them."
+                f"Calibration and state take {size - 4} bytes in the C, not {self.memory.nbytes - 4}. "
+                "Give the options with which the C was exported, and no compiler option that packs structs."
             )
         self.reset()
+
+    def default_calibration(self) -> np.ndarray:
+        """The constant that is compiled in."""
+        memory = np.zeros_like(self.memory)
+        self._call("harness_default_calibration", memory)
+        return memory["cal"]
 
     def reset(self) -> None:
         """`ems_init`, on a state that is full of rubbish as after power-on."""
@@ -52,7 +58,7 @@ class _CEcu:
         return responses
 
 
-class HostEcu(_CEcu):
+class HostEcu(CEcu):
     """`sources` are ems.h and ems.c, by default the case's own; the rest is as for `compile_library`."""
 
     def __init__(
@@ -76,7 +82,7 @@ class HostEcu(_CEcu):
         return getattr(self._library, symbol)(*values)
 
 
-class EmulatedEcu(_CEcu):
+class EmulatedEcu(CEcu):
     """On an emulated core, by default a Cortex-M4F; the options are as for `link_elf`."""
 
     def __init__(

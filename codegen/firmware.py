@@ -1,19 +1,27 @@
 """The whole controller of a case as C: ems.h and ems.c."""
 
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from wattsplit.codegen.translate import Translation, translate
-from wattsplit.sim.case import Case
+from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.files import MEGABYTE, read_bytes
+
+if TYPE_CHECKING:
+    from wattsplit.sim.case import Case
 
 PREFIX = "ems"
 ENTRIES = ("init", "receive", "step", "transmit")
 DEFAULT_BACKEND = "compact"
 
 
-def translation(case: Case, backend: str = DEFAULT_BACKEND) -> Translation:
+def translation(case: "Case", backend: str = DEFAULT_BACKEND) -> Translation:
     """`backend` says how trained models are printed; it changes no bit of any result."""
     node = case.program.controller
     entries = {name: node.function(name) for name in ENTRIES}
     overrides = {}
-    if backend != DEFAULT_BACKEND:
+    if backend != DEFAULT_BACKEND:  # importing m2cgen takes time
         from wattsplit.codegen.models.straight_line import model_overrides
 
         overrides = model_overrides(entries.values(), backend, PREFIX)
@@ -27,6 +35,14 @@ def translation(case: Case, backend: str = DEFAULT_BACKEND) -> Translation:
     )
 
 
-def firmware_sources(case: Case, backend: str = DEFAULT_BACKEND) -> dict[str, str]:
+def firmware_sources(case: "Case", backend: str = DEFAULT_BACKEND) -> dict[str, str]:
     """The texts of ems.h and ems.c. The case's calibration is the constant `ems_default_calibration`."""
     return translation(case, backend).files
+
+
+def read_firmware(folder: Path, names: Sequence[str] = ("ems.h", "ems.c")) -> dict[str, str]:
+    """Files of an export, by their names without folders."""
+    for name in names:
+        if not (folder / name).is_file():
+            raise InputError(f"{folder}: has no {name}. Give a folder that wattsplit export wrote.")
+    return {Path(name).name: read_bytes(folder / name, 500 * MEGABYTE).decode(errors="replace") for name in names}

@@ -8,7 +8,7 @@ import numpy as np
 from wattsplit.dbc.nodes import Node
 
 DATA = Path(__file__).with_name("data")
-ENTRIES = ("harness_memory_bytes", "harness_init", "harness_exchange", "harness_run")
+ENTRIES = ("harness_memory_bytes", "harness_default_calibration", "harness_init", "harness_exchange", "harness_run")
 # A stimulus has room for every incoming message and for this many repeated or foreign frames.
 SPARE_FRAMES = 2
 

@@ -7,7 +7,7 @@ typedef struct {
     int32_t room; /* for sent frames */
 } memory_t;
 
-/* After the step's frames are received, the float `word` places into the memory is overwritten; -1 is none. */
+/* Before the step's frames are received, the float `word` places into the memory is overwritten; -1 is none. */
 typedef struct {
     int32_t count;
     int32_t word;
@@ -24,6 +24,11 @@ typedef struct {
 int32_t harness_memory_bytes(void)
 {
     return (int32_t)sizeof(memory_t);
+}
+
+void harness_default_calibration(memory_t *memory)
+{
+    memory->cal = ems_default_calibration;
 }
 
 void harness_init(memory_t *memory)
@@ -54,14 +59,22 @@ int32_t harness_exchange(memory_t *memory, const ems_frame_t *received, int32_t 
     return step(memory, sent, memory->room);
 }
 
+/* A small memcpy goes byte by byte, which would take the emulator longer than the step. */
+static void copy_words(void *to, const void *from, uint32_t words)
+{
+    for (uint32_t at = 0; at < words; at++) {
+        ((volatile uint32_t *)to)[at] = ((const uint32_t *)from)[at];
+    }
+}
+
 void harness_run(memory_t *memory, const stimulus_t *stimuli, response_t *responses, int32_t steps)
 {
     for (int32_t at = 0; at < steps; at++) {
-        receive(memory, stimuli[at].frames, stimuli[at].count);
         if (stimuli[at].word >= 0) {
             ((float *)(void *)memory)[stimuli[at].word] = stimuli[at].value;
         }
+        receive(memory, stimuli[at].frames, stimuli[at].count);
         responses[at].count = step(memory, responses[at].frames, EMS_MAX_FRAMES_SENT);
-        responses[at].state = memory->state;
+        copy_words(&responses[at].state, &memory->state, sizeof(ems_state_t) / 4u);
     }
 }

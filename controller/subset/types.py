@@ -17,6 +17,7 @@ from wattsplit.inputs.params import Param
 
 MAX_ARRAY_LENGTH = 65_536
 MAX_RECORD_BYTES = 1 << 24
+PLACEHOLDER = "_unused"  # the one member of a record without fields, as C has no empty struct
 Bounds = tuple[int, int]
 T = TypeVar("T")
 
@@ -99,8 +100,7 @@ class RecordType:
 
     @cached_property
     def dtype(self) -> np.dtype:
-        # C has no empty struct.
-        members = [(each.name, each.type.dtype) for each in self.fields.values()] or [("unused", np.dtype("uint8"))]
+        members = [(each.name, each.type.dtype) for each in self.fields.values()] or [(PLACEHOLDER, np.dtype("uint8"))]
         return np.dtype(members, align=True)
 
     def leaves(self, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Field]]:

@@ -1,0 +1,32 @@
+"""`wattsplit export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from wattsplit.commands.c_options import Backend
+from wattsplit.commands.case_options import CaseOptions, with_case_options
+from wattsplit.commands.output import Json, print_json
+
+
+@with_case_options()
+def command(
+    options: CaseOptions,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write. Your own files in it are kept.")],
+    backend: Backend = "compact",
+    steps: Annotated[int, Option(min=1, max=200_000, help="Of the route, to record as test vectors.")] = 1_000,
+    as_json: Json = False,
+) -> None:
+    """Write the controller as C for an ECU, with an example, a build file and test vectors."""
+    case = options.case()
+    from wattsplit.codegen.export import export_files
+    from wattsplit.codegen.owned_folder import write_folder
+
+    files = export_files(case, backend, steps)
+    write_folder(out, files)
+    names = {"vehicle": case.vehicle.name, "strategy": case.program.strategy.name}
+    if as_json:
+        print_json({**names, "out": str(out), "files": sorted(files)})
+    else:
+        print(f"Wrote {names['vehicle']} with {names['strategy']} to {out}. Start with {out / 'README.md'}.")
