@@ -1,6 +1,6 @@
 """Strategies by routes, each run beside the optimum for its own demand and final charge."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
@@ -13,7 +13,7 @@ from wattsplit.inputs.settings import flatten
 from wattsplit.inputs.toml import read_toml
 from wattsplit.plant.vehicles import load_vehicle
 from wattsplit.sim.case import OPTIMUM, Case, make_case
-from wattsplit.sim.loop import OnProgress
+from wattsplit.sim.loop import OnProgress, Sink
 from wattsplit.sim.optimum import run_any
 
 NORMALISED = {
@@ -120,14 +120,23 @@ def _overall(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     }
 
 
-def compare(entrants: Sequence[Entrant], routes: Sequence[Route], progress: OnProgress | None = None) -> dict[str, Any]:
-    """`runs`, route by route; and `strategies`, by name, with sums over the routes and means of the ratios."""
+def compare(
+    entrants: Sequence[Entrant],
+    routes: Sequence[Route],
+    progress: OnProgress | None = None,
+    watch: Callable[[Route], Sink] | None = None,
+) -> dict[str, Any]:
+    """`runs`, route by route; and `strategies`, by name, with sums over the routes and means of the ratios.
+
+    `watch` gives a sink for each run.
+    """
     runs: list[dict[str, Any]] = []
     for route, name in zip(routes, distinct([each.name for each in routes]), strict=True):
         found = []
         for entrant in entrants:
             case = entrant.case.with_route(replace(route, name=name))
-            found.append(run_any(case, optimum=entrant.optimum, gap=True) | {"strategy": entrant.name})
+            sinks = [watch(route)] if watch else []
+            found.append(run_any(case, sinks, optimum=entrant.optimum, gap=True) | {"strategy": entrant.name})
             if progress:
                 progress((len(runs) + len(found)) / (len(routes) * len(entrants)))
         runs += _normalised(found)

@@ -103,6 +103,11 @@ def tune(
                 progress((done + 1) / trials)
     before = _totals(judges, start)
     best, after = min([(start, before), *tried], key=lambda each: each[1]["score_kg"])
+    # A parameter that these routes never exercise would otherwise keep a random value.
+    for key in (key for key in start if best[key] != start[key]):
+        found = _totals(judges, best | {key: start[key]})
+        if found["score_kg"] == after["score_kg"]:
+            best, after = best | {key: start[key]}, found
     if after["failed_routes"]:
         raise CheckError(f"Every calibration tried was stranded or emptied the tank on {after['failed_routes'][0]}.")
     summary = {

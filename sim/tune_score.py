@@ -13,6 +13,9 @@ from wattsplit.sim.case import Case
 from wattsplit.sim.optimum import Demand
 
 SOC_STEP = SOC_BAND = 0.05
+# A starved second withholds at most the motor's whole power. It costs this many times the shortage price of that, so
+# that neither fuel nor wear is worth starving for.
+STARVING_FACTOR = 5.0
 FAILED_KG = 1e6
 MAX_WEIGHT = 100.0
 
@@ -64,8 +67,8 @@ class Judge:
             undone = 1 - run["distance_km"] * 1000 / max(self.case.course.length_m, 1.0)
             return run | {"score_kg": FAILED_KG * (1 + max(undone, 0.0)) + run["starved_s"], "failed": True}
         if not self._demand:
-            # A starved second withholds at most the motor's whole power.
-            self._demand, self._shortage_kg_per_s = demand, demand.shortage_kg_per_j() * case.values["motor.power_w"]
+            self._demand = demand
+            self._shortage_kg_per_s = STARVING_FACTOR * demand.shortage_kg_per_j() * case.values["motor.power_w"]
         change = run["soc_end"] - run["soc_start"]
         change_kg = self._optimum_kg(demand, change) - self._optimum_kg(demand, 0.0)
         score_kg = (

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wattsplit.inputs.files import refuse_overwriting
 from wattsplit.inputs.route_model import Route
 from wattsplit.inputs.routes import GENERATED, load_route
 from wattsplit.inputs.settings import checked, flatten
 from wattsplit.plant.vehicles import DEFAULT, load_vehicle
+from wattsplit.reports.comparison import ComparisonReport
+from wattsplit.reports.run import RunReport
 from wattsplit.sim import compare as comparing
 from wattsplit.sim import tune as tuning
 from wattsplit.sim.case import DEFAULT_PERIOD_S, DEFAULT_ROUTE, OPTIMUM, make_case
 from wattsplit.sim.ends import InterpretedEcu
-from wattsplit.sim.loop import OnProgress
+from wattsplit.sim.loop import OnProgress, Sink
 from wattsplit.sim.optimum import run_any
 from wattsplit.sim.trace import Recorder
 from wattsplit.sim.tune_score import Weights
@@ -33,6 +36,11 @@ class Result:
     trace: "pd.DataFrame | None" = None
 
 
+def _protect(report: str | Path | None, *inputs: object) -> None:
+    if report:
+        refuse_overwriting([Path(report)], [Path(each) for each in inputs if isinstance(each, str | Path)])
+
+
 def simulate(
     vehicle: str | Path = DEFAULT,
     route: RouteSource = DEFAULT_ROUTE,
@@ -47,8 +55,10 @@ def simulate(
     signal_map: str | Path | None = None,
     jit: bool = True,
     gap: bool = False,
+    report: str | Path | None = None,
 ) -> Result:
     """Drive one route. `settings` are those of `--set`, `gap` adds the optimum; bad input raises `InputError`."""
+    _protect(report, vehicle, route, strategy, calibration, dbc, signal_map)
     case = make_case(
         vehicle,
         route,
@@ -59,9 +69,12 @@ def simulate(
         dbc=dbc,
         signal_map=signal_map,
     )
-    recorder = Recorder()
-    sinks, ecu = [recorder] if trace else [], None if jit else InterpretedEcu(case)
+    recorder, page, ecu = Recorder(), RunReport(case.route), None if jit else InterpretedEcu(case)
+    sinks: list[Sink] = [recorder] if trace else []
+    sinks += [page] if report else []
     summary = run_any(case, sinks, optimum=strategy == OPTIMUM, gap=gap, ecu=ecu, duration_s=duration_s)
+    if report:
+        page.write(report, summary)
     if not trace:
         return Result(summary)
     import pandas as pd
@@ -82,6 +95,7 @@ def compare(
     routes: RouteSource | Sequence[RouteSource] = (),
     strategies: str | Path | Sequence[str | Path] = (),
     *,
+    report: str | Path | None = None,
     progress: OnProgress | None = None,
     **options: Any,
 ) -> Result:
@@ -89,10 +103,15 @@ def compare(
 
     `options` are `settings`, `calibration`, `period_s`, `dbc` and `signal_map`, as for `simulate`.
     """
-    roads = _routes(routes)
-    return Result(
-        comparing.compare(comparing.enter(vehicle, roads[0], _several(strategies), **options), roads, progress)
-    )
+    routes, strategies = _several(routes), _several(strategies)
+    files = [part for each in strategies for part in comparing.split_calibration(each)]
+    _protect(report, vehicle, *routes, *files, *options.values())
+    roads, page = _routes(routes), ComparisonReport()
+    entrants = comparing.enter(vehicle, roads[0], strategies, **options)
+    summary = comparing.compare(entrants, roads, progress, page.watch if report else None)
+    if report:
+        page.write(report, summary)
+    return Result(summary)
 
 
 def tune(

@@ -5,9 +5,9 @@ from typing import Annotated
 from typer import Option
 
 from wattsplit.commands.case_options import CaseOptions, with_case_options
-from wattsplit.commands.many_routes import Routes, api_arguments
+from wattsplit.commands.many_routes import Routes, api_arguments, refuse_overwriting
 from wattsplit.commands.output import Json, print_json, print_table
-from wattsplit.commands.run_output import progress_bar
+from wattsplit.commands.run_output import Report, progress_bar
 from wattsplit.inputs.errors import CheckError
 from wattsplit.reports.tables import comparison_notes, comparison_tables, stranding
 
@@ -22,13 +22,20 @@ Strategies = Annotated[
 
 
 @with_case_options(without=("route", "strategy"))
-def command(options: CaseOptions, routes: Routes = None, strategies: Strategies = None, as_json: Json = False) -> None:
+def command(
+    options: CaseOptions,
+    routes: Routes = None,
+    strategies: Strategies = None,
+    report: Report = None,
+    as_json: Json = False,
+) -> None:
     """Tabulate strategies by routes: fuel raw, corrected, normalised and against the optimum."""
+    refuse_overwriting(options, report, routes or ())
     from wattsplit import api
 
     arguments = api_arguments(options, routes)
     with progress_bar("Comparing") as progress:
-        result = api.compare(strategies=strategies or (), progress=progress, **arguments).summary
+        result = api.compare(strategies=strategies or (), report=report, progress=progress, **arguments).summary
     if as_json:
         print_json(result)
     else:

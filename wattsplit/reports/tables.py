@@ -19,6 +19,7 @@ _RUN = (
     ("Brake resistor", "{dissipated_kwh:.2f} kWh"),
     ("Speed error, RMS", "{speed_error_rms_mps:.2f} m/s"),
 )
+HEADLINE = ("Distance", "Hydrogen", "Hydrogen at equal charge", "Gap to the optimum", "Charge", "Degradation index")
 _COLUMNS = {
     "fuel_kg": ("H₂ kg", ".3f"),
     "fuel_corrected_kg": ("Corrected", ".3f"),
@@ -51,7 +52,10 @@ def run_rows(summary: Mapping[str, Any]) -> Rows:
         rows.append(("Power demand from", summary["demand_from"]))
     elif "gap_to_optimum" in summary:
         optimum = "{optimum_fuel_corrected_kg:.3f} ± {optimum_error_kg:.3f} kg".format(**summary)
-        rows[4:4] = [("Optimum at equal charge", optimum), ("Gap", _number(summary["gap_to_optimum"], "z.2%"))]
+        rows[4:4] = [
+            ("Optimum at equal charge", optimum),
+            ("Gap to the optimum", _number(summary["gap_to_optimum"], "z.2%")),
+        ]
     return rows
 
 

@@ -1,0 +1,164 @@
+"""The report of one drive, simulated or on the bench."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wattsplit.inputs.route_model import Route
+from wattsplit.reports import figures
+from wattsplit.reports.envelope import Envelope
+from wattsplit.reports.figures import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, Panel, Percentiles, Trace, line
+from wattsplit.reports.page import Figure, Page
+from wattsplit.reports.tables import HEADLINE, run_rows, run_title, stranding, warnings_of
+
+BUCKETS = 2500
+Series = Mapping[str, tuple[np.ndarray, np.ndarray]]
+
+# Column, name and colour, from back to front. A column that a run lacks, or that stays at zero, is left out.
+_PANELS = {
+    "Speed, km/h": (3.6, 100, [("target_speed_mps", "Wanted", GREY), ("speed_mps", "Driven", INK)]),
+    "Charge, %": (100, 110, [("strategy.soc_ref", "Reference", ORANGE), ("soc", "Charge", BLUE)]),
+    "Power, kW": (
+        1e-3,
+        170,
+        [
+            ("demand_power_w", "Demand", GREY),
+            ("resistor_power_w", "Brake resistor", RED),
+            ("grid_power_w", "Catenary", GREEN),
+            ("engine_power_w", "Engine", BLUE),
+            ("fc_power_w", "Stacks", BLUE),
+        ],
+    ),
+    "Battery, kW": (1e-3, 90, [("battery_power_w", "Battery, discharge positive", PURPLE)]),
+}
+_ZONE = "strategy.zone"
+_WANTED = {column for *_, lines in _PANELS.values() for column, *_ in lines} | {
+    "elevation_m",
+    "catenary",
+    "fallback",
+    _ZONE,
+}
+_AT_WHEELS = ("drag", "rolling", "height", "speed", "friction_brakes")
+_LOST_BY = {"fuel_cell_loss": "hydrogen", "pantograph_loss": "grid"}
+
+
+def energy_label(key: str) -> str:
+    return {"battery": "Stored charge", "speed": "Motion"}.get(key, key.replace("_", " ").capitalize())
+
+
+def energy_flows(summary: Mapping[str, Any]) -> Figure:
+    """The energy audit, net over the drive."""
+    sources, sinks = summary["sources_kwh"], summary["sinks_kwh"]
+    lost = {_LOST_BY[key]: each for key, each in sinks.items() if _LOST_BY.get(key) in sources}
+    links = [(key, "powertrain", each - lost.get(key, 0.0)) for key, each in sources.items()]
+    links.append(("powertrain", "wheels", sum(sinks.get(key, 0.0) for key in _AT_WHEELS)))
+    for key, each in sinks.items():
+        links.append(
+            (_LOST_BY[key] if _LOST_BY.get(key) in lost else "wheels" if key in _AT_WHEELS else "powertrain", key, each)
+        )
+    return figures.flows([(energy_label(a), energy_label(b), each) for a, b, each in links], "kWh")
+
+
+def elevation_panel(x: ArrayLike, elevation_m: np.ndarray) -> Panel:
+    low, high = float(elevation_m.min()), float(elevation_m.max())
+    margin = 0.08 * max(high - low, 10.0)
+    floor = line("", np.asarray(x)[[0, -1]], [low - margin] * 2, GREY, 0) | {"hoverinfo": "skip", "showlegend": False}
+    ground = line("Elevation", x, elevation_m, "#8a7560") | {"fill": "tonexty", "fillcolor": "#8a756033"}
+    return Panel("Elevation, m", [floor, ground], 80, {"range": [low - margin, high + margin], "zeroline": False})
+
+
+def _spans(x: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Start and end of each stretch of points that are inside; it lasts until the next point."""
+    edges = np.flatnonzero(np.diff(inside, prepend=False, append=False))
+    return x[edges.clip(max=len(x) - 1)].reshape(-1, 2)
+
+
+def _strips(title: str, x: np.ndarray, rows: Mapping[str, np.ndarray], paint: str | None = None) -> Panel:
+    """For each name a row, with a bar wherever it holds."""
+    traces: list[Trace] = []
+    for at, (name, inside) in enumerate(rows.items()):
+        ends = np.column_stack([spans := _spans(x, inside), spans[:, 1]])
+        heights = np.tile([at, at, np.nan], len(spans))
+        bar = line(name, ends.ravel(), heights, paint or figures.colour(at), 9)
+        traces.append(bar | {"hoverinfo": "skip", "showlegend": True})
+    options = {"range": [-0.6, len(rows) - 0.4], "showticklabels": False, "showgrid": False, "zeroline": False}
+    return Panel(title, traces, max(11 * len(rows), 30), options | {"fixedrange": True})
+
+
+def _panels(series: Series, zone_names: Sequence[str]) -> list[Panel]:
+    panels = []
+    for title, (scale, height_px, lines) in _PANELS.items():
+        shown = [each for each in lines if each[0] in series and (series[each[0]][1].any() or each is lines[-1])]
+        traces = []
+        for column, name, paint in shown:
+            x, y = series[column]
+            bold = column in ("soc", "fc_power_w", "engine_power_w", "strategy.soc_ref")
+            traces.append(
+                line(name, x, y * scale, paint, 1.8 if bold else 1, "dot" if name == "Reference" else "solid")
+            )
+        panels.append(Panel(title, traces, height_px))
+    extra = [elevation_panel(*series["elevation_m"])]
+    if _ZONE in series:
+        x, zone = series[_ZONE]
+        found = np.unique(zone[np.isfinite(zone) & (zone >= 0)].astype(int))[:16]
+        rows = {zone_names[each] if each < len(zone_names) else f"Zone {each}": zone == each for each in found}
+        extra += [_strips("Zone", x, rows)] if rows else []
+    panels[1:1] = extra
+    x, fallback = series["fallback"]
+    # Every run starts without setpoints, until the first frames have crossed the bus.
+    if (later := (fallback > 0) & np.logical_or.accumulate(fallback == 0)).any() or fallback.all():
+        panels.append(_strips("", x, {"Without setpoints": later | fallback.all()}, RED))
+    return panels
+
+
+class RunReport:
+    """A sink for the run's rows, which then writes its page."""
+
+    def __init__(self, route: Route) -> None:
+        self._route, self._envelope = route, Envelope("time_s", _WANTED.__contains__, BUCKETS)
+
+    def __call__(self, columns: Sequence[str], rows: np.ndarray) -> None:
+        elevation_m = np.interp(rows[:, columns.index("distance_m")], self._route.distance_m, self._route.elevation_m)
+        self._envelope([*columns, "elevation_m"], np.column_stack([rows, elevation_m]))
+
+    def _add_drive(self, page: Page, zone_names: Sequence[str]) -> None:
+        series = self._envelope.series()
+        if not series:
+            return
+        unit, unit_s = ("min", 60) if series["soc"][0][-1] > 600 else ("s", 1)
+        series = {name: (x / unit_s, y) for name, (x, y) in series.items()}
+        catenary = (
+            _spans(series["catenary"][0], series["catenary"][1] > 0) if "catenary" in series else np.empty((0, 2))
+        )
+        notes = ["Drag to zoom all plots; double-click to go back."]
+        notes += ["Green bands are under a live catenary."] if len(catenary) else []
+        notes += [
+            "Lines join the lowest and highest values of short spans; --trace has every step."
+        ] * self._envelope.thinned
+        page.figure(
+            "", figures.linked(_panels(series, zone_names), f"Time, {unit}", catenary.tolist()), " ".join(notes)
+        )
+
+    def write(
+        self,
+        path: str | Path,
+        summary: Mapping[str, Any],
+        more: Sequence[tuple[str, str]] = (),
+        timing: Mapping[str, Percentiles | ArrayLike] | None = None,
+        zone_names: Sequence[str] = (),
+    ) -> None:
+        """For a bench run, `more` has its rows, and `timing` has histograms or samples in µs by name."""
+        page, rows = Page(run_title(summary)), run_rows(summary)
+        page.headline(row for row in rows if row[0] in HEADLINE)
+        page.text(*[stranding(summary)] * summary["stranded"], *warnings_of(summary), warning=True)
+        self._add_drive(page, zone_names)
+        page.figure("Net energy flows, kWh", energy_flows(summary), half=True)
+        page.table("Results", rows, half=True)
+        if timing:
+            page.figure("Timing, measured", figures.timing(timing), half=True)
+        if more:
+            page.table("Bench", more, half=True)
+        page.write(path)
