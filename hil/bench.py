@@ -22,7 +22,7 @@ from wattsplit.hil.stopping import Stop, wind_down
 from wattsplit.hil.wire import DEFAULT_BIT_RATE, LOCAL, VIRTUAL, BusChoice, open_wire
 from wattsplit.inputs.errors import InputError, suggest
 from wattsplit.sim.case import Case
-from wattsplit.sim.ends import NO_ROWS, Plant
+from wattsplit.sim.ends import NO_ROWS, Ecu, Plant
 from wattsplit.sim.loop import OnProgress, Sink, run_chunks, step_limit, strategy_reader
 
 ROLES = ("both", "plant", "controller")
@@ -71,13 +71,18 @@ class Bench:
     """Open it, `run` it once, and read `failures` after it has closed. A sink that fails sets `trace_failure`."""
 
     def __init__(
-        self, case: Case, setup: Setup, stop: Stop | None = None, interpose: Callable[[Plant], Interposer] | None = None
+        self,
+        case: Case,
+        setup: Setup,
+        stop: Stop | None = None,
+        interpose: Callable[[Plant], Interposer] | None = None,
+        ecu: Ecu | None = None,
     ) -> None:
         self.case, self.setup, self.stop = case, setup.checked(), stop or Stop()
         self.failures: list[str] = []
         self.trace_failure: str | None = None
         self._load = bus_load(case.program.network, case.period_s, self.setup.bus)
-        self._interpose, self._stack = interpose, ExitStack()
+        self._interpose, self._ecu, self._stack = interpose, ecu, ExitStack()
         self._memory_mb: list[float] = []
 
     def _port(self, stack: ExitStack, of_controller: bool) -> Port:
@@ -98,9 +103,8 @@ class Bench:
                 interposer = self._interpose(plant) if self._interpose else None
                 self.plant = PlantNode(plant, self._port(stack, False), interposer)
             if setup.role != "plant":
-                self.controller = ControllerNode(
-                    case, make_ecu(case, setup.ecu, jit=setup.jit), self._port(stack, True)
-                )
+                ecu = self._ecu or make_ecu(case, setup.ecu, jit=setup.jit)
+                self.controller = ControllerNode(case, ecu, self._port(stack, True))
             nodes = (case, self.plant, self.controller)
             self.pacing = RealTime(*nodes, setup.spin) if setup.realtime else LockStep(*nodes)
             # The controller's port first: its log holds the frames in the order in which they were acted on.
@@ -130,7 +134,7 @@ class Bench:
                 read(rows[at])
             if plant and not plant.driving:
                 return at + 1
-        if not self._memory_mb and self.pacing.time_s() > SETTLED_S:
+        if not self._memory_mb and self.pacing.steps * self.case.period_s > SETTLED_S:
             self._memory_mb.append(_resident_mb())
         return steps
 

@@ -47,21 +47,21 @@ class Interposer(Protocol):
 
 class PlantNode:
     def __init__(self, plant: Plant, port: Port, interposer: Interposer | None = None) -> None:
-        self.plant, self.port, self._interposer = plant, port, interposer
+        self.plant, self.port, self.interposer = plant, port, interposer
         self._received = FrameArray(frame_buffer(plant.case, MAX_INBOX))
         self._sent = FrameArray(frame_buffer(plant.case))
         self._row = np.zeros((1, len(plant.columns)))
 
     def step(self, rows: np.ndarray, at: int) -> None:
         port, frames = self.port, self.port.inbox
-        if self._interposer:
-            frames = self._interposer.inward(frames)
+        if self.interposer:
+            frames = self.interposer.inward(frames)
             if not len(rows):
                 rows, at = self._row, 0
         count = self._received.fill(frames)
         port.inbox.clear()
         frames = self._sent.read(self.plant.exchange(self._received.array, count, self._sent.array, rows, at))
-        port.send(self._interposer.outward(frames, rows[at]) if self._interposer else frames)
+        port.send(self.interposer.outward(frames, rows[at]) if self.interposer else frames)
 
     def outputs(self) -> Any:
         return self.plant.port[0]["outputs"]

@@ -152,7 +152,9 @@ class RealTime(LockStep):
         if status != self.status:
             self.status = status
             if len(self.events) < MAX_EVENTS:
-                self.events.append({"time_s": round(self.time_s(), 4), "mode": status[0], "fault": status[1]})
+                self.events.append(
+                    {"time_s": round(self._read_at - self._first_at, 4), "mode": status[0], "fault": status[1]}
+                )
 
     def idle(self) -> None:
         sleep(max(self.clock.due_at - perf_counter(), 0.0))

@@ -1,5 +1,6 @@
 """`wattsplit hil`."""
 
+import functools
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from wattsplit.commands.case_options import CaseOptions, with_case_options
-from wattsplit.commands.hil_output import print_bench
+from wattsplit.commands.hil_output import print_bench, print_verdicts
 from wattsplit.commands.output import Json, note
 from wattsplit.commands.run_output import Duration, NoJit, Trace, progress_bar
 from wattsplit.inputs.errors import CheckError, InputError
 
 if TYPE_CHECKING:
-    from wattsplit.hil.bench import Bench
+    from wattsplit.hil.bench import Bench, Setup
+    from wattsplit.sim.case import Case
 
 EcuKind = Annotated[
     str, Option("--ecu", metavar="python|c|cortex-m4", help="The controller: compiled Python, its C, or that emulated.")
@@ -40,12 +42,19 @@ def command(
     spin: Annotated[bool, Option("--spin", help="Poll instead of sleeping. Takes a whole core.")] = False,
     priority: Annotated[bool, Option("--priority", help="Ask for real-time scheduling.")] = False,
     log: Annotated[Path | None, Option(metavar="OUT", help="Log frames: .asc, .blf, .log (candump) or .mf4.")] = None,
+    faults: Annotated[str | None, Option(metavar="standard|FILE", help="Run fault scenarios and judge them.")] = None,
+    scenario: Annotated[str | None, Option(metavar="NAME", help="Only this one of them.")] = None,
+    junit: Annotated[Path | None, Option(metavar="OUT.xml", help="Write their verdicts as JUnit XML.")] = None,
     trace: Trace = None,
     no_jit: NoJit = False,
     as_json: Json = False,
 ) -> None:
     """Drive a route with the plant and the controller as nodes on a CAN bus."""
-    options.refuse_overwriting(trace, log)
+    options.refuse_overwriting(trace, log, junit)
+    if (scenario or junit) and not faults:
+        raise InputError("--scenario and --junit need --faults.")
+    if faults and duration is not None:
+        raise InputError("A scenario has its own duration_s, so --faults takes no --duration.")
     if role == "controller" and trace:
         raise InputError("--trace comes from the plant. For a controller alone, use --log and then replay.")
     from wattsplit.hil.bench import Bench, Setup
@@ -54,6 +63,9 @@ def command(
     interface = interface or (VIRTUAL if role == "both" else LOCAL)
     bus = BusChoice(interface, channel, transmit, bitrate, data_bitrate, parse_bus_options(bus_option or ()))
     setup = Setup(role, ecu, bus, controller_channel, realtime, spin, priority, not no_jit, wait, log).checked()
+    if faults:
+        _run_faults(options.case(), setup, faults, scenario, junit, trace, as_json)
+        return
     bench = Bench(options.case(), setup)
     summary = _drive(bench, duration, trace)
     print_bench(summary, as_json)
@@ -63,12 +75,32 @@ def command(
         raise CheckError(f"The drive was interrupted after {summary['distance_km']:.2f} km.")
 
 
-def _drive(bench: "Bench", duration: float | None, trace: Path | None) -> dict[str, Any]:
+def _run_faults(
+    case: "Case", setup: "Setup", source: str, only: str | None, junit: Path | None, trace: Path | None, as_json: bool
+) -> None:
+    from wattsplit.hil.faults import junit_xml, run_suite
+    from wattsplit.hil.scenario import load_suite
+    from wattsplit.inputs.files import refuse_overwriting, write_files
+
+    suite = load_suite(source, case, only)
+    refuse_overwriting([each for each in (junit, trace, setup.log) if each], suite.files)
+    if len(suite.scenarios) > 1 and (trace or setup.log):
+        raise InputError("--trace and --log record one run. Choose it with --scenario.")
+    result = run_suite(suite, setup, functools.partial(_drive, trace=trace, quiet=True))
+    if junit:
+        write_files({junit: junit_xml(suite.name, result["scenarios"])})
+    print_verdicts(result, as_json)
+    if result["failed"] or not result["passed"]:
+        total = len(suite.scenarios)
+        raise CheckError(f"{result['failed']} of {total} scenarios failed." if result["failed"] else "No scenario ran.")
+
+
+def _drive(bench: "Bench", duration: float | None, trace: Path | None, quiet: bool = False) -> dict[str, Any]:
     from wattsplit.hil.live import live_view
     from wattsplit.hil.stopping import stop_on_signals
     from wattsplit.sim.trace import csv_sink
 
-    setup, summary = bench.setup, None
+    setup = bench.setup
     label = f"Driving {bench.case.route.name}" if setup.role != "controller" else "Controlling, until Ctrl-C,"
     with ExitStack() as stack:
         files = stack.enter_context(ExitStack())
@@ -79,7 +111,7 @@ def _drive(bench: "Bench", duration: float | None, trace: Path | None) -> dict[s
         if setup.realtime:
             note(f"{label} in real time on the {setup.bus.interface} bus")
             stack.enter_context(live_view(bench))
-        elif setup.jit:
+        elif setup.jit and not quiet:
             progress = stack.enter_context(progress_bar(label))
         summary = bench.run(sinks, duration_s=duration, progress=progress)
         try:

@@ -36,3 +36,15 @@ def print_bench(summary: Mapping[str, Any], as_json: bool) -> None:
         print_json(summary)
     else:
         print_table(f"{summary['strategy']} for {summary['vehicle']}", bench_rows(summary))
+
+
+def print_verdicts(result: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+        return
+    controller = f"{result['strategy']} ({result['ecu']})" if result["ecu"] else "the controller on the bus"
+    print_table(f"{result['suite']} against {controller}", [(e["name"], e["result"]) for e in result["scenarios"]])
+    for each in result["scenarios"]:
+        for reason in each["reasons"]:
+            print(f"{each['name']}: {reason}")
+    print(f"{result['passed']} passed, {result['failed']} failed, {result['skipped']} skipped")
