@@ -77,14 +77,21 @@ SECTIONS
 # A compiler may call these even in freestanding code. zig brings its own; another compiler may have no libc.
 _MEMORY_FUNCTIONS = """\
 #include <stddef.h>
+typedef volatile unsigned __attribute__((may_alias)) word;
 __attribute__((weak)) void *memset(void *to, int value, size_t size)
 {
-    for (size_t i = 0; i < size; i++) { ((volatile unsigned char *)to)[i] = (unsigned char)value; }
+    if ((((size_t)to | size) & 3u) == 0u) {
+        while (size) { size -= 4u; *(word *)((char *)to + size) = (unsigned char)value * 0x01010101u; }
+    }
+    while (size) { size--; ((volatile char *)to)[size] = (char)value; }
     return to;
 }
 __attribute__((weak)) void *memcpy(void *to, const void *from, size_t size)
 {
-    for (size_t i = 0; i < size; i++) { ((volatile unsigned char *)to)[i] = ((const unsigned char *)from)[i]; }
+    if ((((size_t)to | (size_t)from | size) & 3u) == 0u) {
+        while (size) { size -= 4u; *(word *)((char *)to + size) = *(const word *)((const char *)from + size); }
+    }
+    while (size) { size--; ((volatile char *)to)[size] = ((const char *)from)[size]; }
     return to;
 }
 """
@@ -156,7 +163,7 @@ def link_elf(
             if "clang" in Path(command[0]).name:
                 command.insert(1, f"--target={TARGETS[target].clang_triple}")
             else:
-                flags = [*flags, "-lgcc"]
+                flags = ["-fno-var-tracking", *flags, "-lgcc"]  # which takes minutes on a large function
         _compile(command, options, sources, flags, folder, folder / "image.elf")
         return (folder / "image.elf").read_bytes()
 

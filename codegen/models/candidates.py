@@ -13,7 +13,7 @@ from wattsplit.controller.subset.ir import reachable
 from wattsplit.inputs.errors import InputError, suggest
 
 LAYOUTS = ("loops", "table", "packed", "m2cgen", "merged-table", "merged-packed", "merged-m2cgen", "grid")
-# Beyond this many splits or weights, m2cgen is tried only when asked for: it cannot be the smallest, and compiles slowly.
+# Beyond this many splits or weights m2cgen's code is never the smallest, and compiles slowly.
 _M2CGEN_UNASKED_TERMS = 8_000
 _M2CGEN_FOR_SPEED_TERMS = 50_000
 
@@ -41,8 +41,8 @@ class Candidate:
         return sum(table.values.nbytes for table in tables)
 
 
-def candidates(model: Model, backend: str, layout: str | None, for_speed: bool) -> list[Candidate]:
-    """Those asked for, the likely fastest first."""
+def candidates(model: Model, backend: str, layout: str | None, for_speed: bool, for_flash: bool) -> list[Candidate]:
+    """Those asked for, the likely fastest first. The flags widen the search for a preference or a budget."""
     if backend not in ("auto", *BACKENDS):
         raise InputError(f"There is no back end {backend}. {suggest(backend, ('auto', *BACKENDS))}")
     if layout not in (None, *LAYOUTS):
@@ -54,6 +54,10 @@ def candidates(model: Model, backend: str, layout: str | None, for_speed: bool) 
         return [found[names.index(layout)]]
     if backend == "m2cgen":
         return [each for each in found if each.terms <= max(min(e.terms for e in found), _M2CGEN_FOR_SPEED_TERMS)]
+    if found[0].layout == "grid" and not for_flash:
+        # The grid stands in for the merged tree's tables, which take up to ten times the instructions.
+        rivals = [each for each in found if each.layout in ("merged-table", "merged-packed")]
+        found = [each for each in found if each not in rivals or 2 * each.table_bytes < found[0].table_bytes]
     limit = _M2CGEN_FOR_SPEED_TERMS if for_speed else _M2CGEN_UNASKED_TERMS
     return [each for each in found if each.backend == "compact" or each.terms <= limit]
 

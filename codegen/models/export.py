@@ -77,7 +77,7 @@ def export_model(
 
     `estimator` is a fitted estimator, or the path of a skops or wattsplit model file. `ranges` is a low and a high for
     each input and `resolution` a step for each. `compiler` is a cross-compiler to measure with, in place of zig.
-    Raises InputError for what cannot be exported, and CheckError if the check or a budget fails; nothing is written then.
+    Raises InputError for what cannot be exported, and CheckError if the check or a budget fails.
     """
     check_name(name)
     if prefer not in ("size", "speed"):
@@ -91,13 +91,13 @@ def export_model(
     if isinstance(estimator, str | Path):
         estimator = read_skops(Path(estimator)) if is_skops(Path(estimator)) else read_model(Path(estimator))
     model = convert(estimator, ranges, resolution)
-    found = candidates(model, backend, layout, for_speed=prefer == "speed" or max_instructions is not None)
+    for_speed = prefer == "speed" or max_instructions is not None
+    found = candidates(model, backend, layout, for_speed, for_flash=max_flash is not None)
 
     x = random_inputs(model.ranges, MEASURED_INPUTS)
     emulated: dict[Candidate, np.ndarray] = {}
     if toolchain.has_ecu_extra():
-        only_size = prefer == "size" and max_instructions is None
-        texts = {each: c_files(each.model, name, each.backend) for each in (_contenders(found) if only_size else found)}
+        texts = {each: c_files(each.model, name, each.backend) for each in (found if for_speed else _contenders(found))}
         emulated = _measure(texts, f"{name}_predict", x, target, compiler)
         chosen = budget.best(list(texts), prefer)
         files = texts[chosen]

@@ -28,7 +28,14 @@ def probes(model: Model) -> dict[str, np.ndarray]:
     found = {"random": inside, "out of range": outside, "NaN": nan}
     if model.forest and len(beside := _at_thresholds(model, model.forest.trees, random)):
         found["thresholds"] = beside
-    return found
+    return {kind: _neighbours_together(x, model.ranges) for kind, x in found.items()}
+
+
+def _neighbours_together(x: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    """In Z-order. Similar inputs take the same branches, which makes a large forest several times faster to check."""
+    share = np.nan_to_num((x[:, :8] - ranges[:8, 0]) / np.maximum(np.ptp(ranges[:8], axis=1), 1e-30))
+    cells = (share.clip(0, 1) * 255).astype(np.uint8)
+    return x[np.lexsort([(column >> bit) & 1 for bit in range(8) for column in cells.T])]
 
 
 def _at_thresholds(model: Model, trees: Trees, random: np.random.Generator) -> np.ndarray:

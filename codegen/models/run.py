@@ -38,7 +38,7 @@ def host_runner(
     call = f"y[i] = {name}_predict({row})" if model.outputs == 1 else f"{name}_predict({row}, &y[i * {model.outputs}])"
     head = f"void run_rows(const float *x, {'int32_t' if model.labels else 'float'} *y, int32_t rows)"
     loop = f'#include "{name}.h"\n{head} {{ for (int32_t i = 0; i < rows; i++) {{ {call}; }} }}\n'
-    library = host_library({**files, "run-rows.c": loop}, optimise="-O1", flags=["-g0", *flags], compiler=compiler)
+    library = host_library({**files, "run-rows.c": loop}, optimise="-O2", flags=["-g0", *flags], compiler=compiler)
 
     def run(x: np.ndarray) -> np.ndarray:
         x, y = np.ascontiguousarray(x, np.float32), _blank(model, len(x))

@@ -1,4 +1,4 @@
-"""Walking trees that are stored in tables. Inputs become integer keys first, so a split needs no FPU and no NaN test."""
+"""Walking trees in tables. Inputs become integer keys first, so a split needs no FPU and no NaN test."""
 
 import numpy as np
 

@@ -7,25 +7,65 @@ from wattsplit.controller.inference.doubles import add_double, divide_double, sp
 from wattsplit.controller.inference.model import Forest
 from wattsplit.controller.inference.parts import Kernel, narrowest
 from wattsplit.controller.subset.decorator import block
-from wattsplit.controller.subset.primitives import float_from_bits, zeros
+from wattsplit.controller.subset.primitives import float_from_bits, raw_bits, zeros
+
+_LARGEST_TOTAL = 1 << 23
 
 
-@block
-def same_number(cell: int) -> int:
-    return cell
+def _as_counts(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Whole numbers whose float64 quotients are exactly the rows, and each row's divisor, by continued fractions."""
+    if rows.min() < 0 or rows.max() > 1:
+        return None
+    rest, divisors, before = rows % 1, np.ones(rows.shape), np.zeros(rows.shape)
+    while (unsolved := np.rint(rows * divisors) / divisors != rows).any():
+        if (rest[unsolved] < 1 / _LARGEST_TOTAL).any() or divisors.max() > _LARGEST_TOTAL:
+            return None
+        whole, rest[unsolved] = np.divmod(1 / rest[unsolved], 1)
+        divisors[unsolved], before[unsolved] = whole * divisors[unsolved] + before[unsolved], divisors[unsolved]
+    totals = np.lcm.reduce(divisors.astype(np.int64), axis=1).clip(1, _LARGEST_TOTAL)
+    counts = np.rint(rows * totals[:, None])
+    return (counts, totals) if np.array_equal(counts / totals[:, None], rows) else None
+
+
+def _terms(rows: np.ndarray) -> tuple[Kernel, Kernel]:
+    """Two blocks for the number in a row and column: one returns it as a float, one writes it as a double."""
+    width = rows.shape[1]
+    if counted := _as_counts(rows):
+        count_of, total_of = column(counted[0].ravel(), "count_of"), column(counted[1], "total_of")
+
+        @block
+        def share(row: int, k: int) -> float:
+            """A leaf's probability is a ratio of sample counts, which take far less room than the quotient."""
+            return float(count_of(row * width + k)) / float(total_of(row))
+
+        @block
+        def exact_share(row: int, k: int, number: list[int]) -> None:
+            number[0] = raw_bits(float(count_of(row * width + k)))
+            number[1] = 0
+            divide_double(number, total_of(row))
+
+        return share, exact_share
+
+    heads, tails = split_doubles(rows.ravel())
+    head_of, tail_of = column(heads, "head_of"), column(tails, "tail_of")
+
+    @block
+    def term(row: int, k: int) -> float:
+        return float_from_bits(head_of(row * width + k))
+
+    @block
+    def exact_term(row: int, k: int, number: list[int]) -> None:
+        number[0] = head_of(row * width + k)
+        number[1] = tail_of(row * width + k)
+
+    return term, exact_term
 
 
 def scores_block(forest: Forest, find_leaves: Kernel) -> Kernel:
     count, classes, width = forest.trees.count, len(forest.start), forest.rows.shape[1]
     groups, divisor, first = forest.groups, forest.divisor, forest.first_column
-    if width == 1:
-        numbers, number_of = forest.rows.ravel(), same_number
-    else:
-        numbers, positions = np.unique(forest.rows.ravel(), return_inverse=True)
-        number_of = column(positions, "number_of")
-    heads, tails = split_doubles(np.concatenate([numbers, forest.start]))
-    tails = narrowest(tails)
-    starts = len(numbers)
+    term, exact_term = _terms(forest.rows)
+    start_heads, start_tails = map(narrowest, split_doubles(forest.start))
 
     sizes = np.where(forest.trees.is_leaf, np.abs(forest.rows).max(axis=1)[forest.trees.value], 0)
     tree_sizes = np.maximum.reduceat(sizes, forest.trees.bounds[:-1])
@@ -35,13 +75,14 @@ def scores_block(forest: Forest, find_leaves: Kernel) -> Kernel:
 
     @block
     def exact_score(leaves: list[int], label: int, score: list[int]) -> None:
-        score[0] = heads[starts + label]
-        score[1] = tails[starts + label]
+        score[0] = start_heads[label]
+        score[1] = start_tails[label]
+        number = zeros(2, int)
         for tree in range(count):
             k = label - first - tree % groups
             if 0 <= k < width:
-                number = number_of(leaves[tree] * width + k)
-                add_double(score, heads[number], tails[number])
+                exact_term(leaves[tree], k, number)
+                add_double(score, number[0], number[1])
         divide_double(score, divisor)
 
     @block
@@ -70,10 +111,10 @@ def scores_block(forest: Forest, find_leaves: Kernel) -> Kernel:
         find_leaves(x, leaves)
         scores = zeros(classes)
         for label in range(classes):
-            scores[label] = float_from_bits(heads[starts + label])
+            scores[label] = float_from_bits(start_heads[label])
         for tree in range(count):
             for k in range(width):
-                scores[first + tree % groups + k] += float_from_bits(heads[number_of(leaves[tree] * width + k)])
+                scores[first + tree % groups + k] += term(leaves[tree], k)
         best = highest(scores)
         floor = scores[best] - margin
         for label in range(classes):
