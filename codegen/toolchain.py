@@ -139,10 +139,12 @@ def link_elf(
     optimise: str = "-Os",
     flags: Sequence[str] = (),
     compiler: str | None = None,
+    layout: str | None = None,
 ) -> bytes:
     """An ELF image of `entries` and all that they reach, run-time helpers included, without start-up code.
 
-    `compiler` is the command line of a GCC or Clang cross-compiler; the default is zig.
+    `compiler` is the command line of a GCC or Clang cross-compiler; the default is zig. `layout` is the text of a
+    board's own linker script.
     """
     if target not in TARGETS:
         raise InputError(f"There is no target {target}. {suggest(target, TARGETS)}")
@@ -150,7 +152,7 @@ def link_elf(
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         script = folder / "wattsplit_image.ld"
-        script.write_text(_LINKER_SCRIPT.format(first=entries[0], entries=" ".join(entries)))
+        script.write_text(layout or _LINKER_SCRIPT.format(first=entries[0], entries=" ".join(entries)))
         options = [*_IMAGE_FLAGS, optimise, "-T", str(script)]
         if compiler is None:
             options += TARGETS[target].zig_flags.split()
