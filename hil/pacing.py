@@ -48,9 +48,12 @@ class LockStep:
         """Let one period pass without reading the bus."""
         self.steps += 1
 
-    def summary(self) -> dict[str, Any]:
+    def timing(self) -> dict[str, Histogram]:
         assert self.controller
-        return {"realtime": False, "overruns": 0, **self.controller.latency.summary("latency")}
+        return {"latency": self.controller.latency}
+
+    def summary(self) -> dict[str, Any]:
+        return {"realtime": False, "overruns": 0, **self.timing()["latency"].summary("latency")}
 
 
 class RealTime(LockStep):
@@ -160,13 +163,16 @@ class RealTime(LockStep):
         sleep(max(self.clock.due_at - perf_counter(), 0.0))
         self.clock.tick()
 
+    def timing(self) -> dict[str, Histogram]:
+        latency = self.controller.latency if self.controller else self._round_trip
+        return {"latency": latency, "lateness": self.clock.lateness}
+
     def summary(self) -> dict[str, Any]:
         clock = self.clock
-        latency = self.controller.latency if self.controller else self._round_trip
         return {
             "realtime": True,
             "overruns": clock.overruns,
-            **latency.summary("latency"),
+            **self.timing()["latency"].summary("latency"),
             **clock.lateness.summary("lateness"),
             "wall_time_s": self._read_at - self._first_at,
             "drift_s": clock.begun_at - self._first_at - (clock.ticks - 1) * self.period_s,

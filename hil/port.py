@@ -9,7 +9,7 @@ import can
 
 from wattsplit.dbc.network import Page
 from wattsplit.hil.frames import ERROR, NOT_DATA, Frame
-from wattsplit.hil.wire import PartlySent, Wire, kind_of
+from wattsplit.hil.wire import MAX_FRAMES_PER_POLL, PartlySent, Wire, kind_of
 from wattsplit.inputs.errors import InputError
 
 COUNTERS = (
@@ -100,13 +100,21 @@ class Port:
 
     def discard(self) -> None:
         """Throw away all that waits, because its age is not known."""
-        for _ in range(64):
-            before = self.counts["received"]
-            self.poll()
-            if self.counts["received"] == before:
-                break
         self.counts["stale"] += len(self.inbox)
         self.inbox.clear()
+        try:
+            if self._wire:
+                self._flush(self._wire)
+        except _DRIVER_ERRORS as error:
+            self._failed(error)
+
+    def _flush(self, wire: Wire) -> None:
+        # A busy bus is never empty for long; a short batch means that the backlog is gone.
+        for _ in range(64):
+            count = len(wire.recv_frames(0))
+            self.counts["stale"] += count
+            if count < MAX_FRAMES_PER_POLL:
+                break
 
     def send(self, frames: Sequence[Frame]) -> None:
         wire = self._wire
@@ -140,7 +148,7 @@ class Port:
                 wire = self._opener()
                 try:
                     # These queued up while it was opening.
-                    self.counts["stale"] += len(wire.recv_frames(0))
+                    self._flush(wire)
                 except _DRIVER_ERRORS:
                     _shut(wire)
                     continue

@@ -24,12 +24,12 @@ def is_page(page: Page, frame: Frame) -> bool:
 
 
 class Latest:
-    """The last value that some pages' signals had on the bus; NaN before the first."""
+    """The last value that some pages' signals had on the bus; NaN before the first. `seen` has their bits."""
 
     def __init__(self, pages: Sequence[Page]) -> None:
         self._pages = pages
         self.values = {name: math.nan for page in pages for name in page.signals}
-        self._bits: dict[str, int] = {}
+        self.seen: dict[str, int] = {}
 
     def update(self, frames: Iterable[Frame]) -> None:
         for frame in frames:
@@ -37,8 +37,8 @@ class Latest:
                 if is_page(page, frame):
                     for name, layout in page.signals.items():
                         bits = bits_of(layout, frame[4])
-                        if bits != self._bits.get(name):
-                            self._bits[name] = bits
+                        if bits != self.seen.get(name):
+                            self.seen[name] = bits
                             self.values[name] = physical(layout, np.array([bits], np.uint64)).item()
 
 

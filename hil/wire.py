@@ -16,7 +16,8 @@ from wattsplit.inputs.errors import InputError, suggest
 VIRTUAL, LOCAL = "virtual", "wattsplit"
 DEFAULT_BIT_RATE = 500_000
 MAX_FRAMES_PER_POLL = 2048
-_SERIAL_WRITE_S = 0.002  # with 0, pyserial may write half a line
+# With 0, pyserial may write half a line; with a few ms, it takes being pre-empted for a full buffer.
+_SERIAL_WRITE_S = 0.05
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from wattsplit.commands.case_options import CaseOptions, with_case_options
-from wattsplit.commands.hil_output import print_bench, print_verdicts
+from wattsplit.commands.hil_output import bench_rows, print_bench, print_verdicts
 from wattsplit.commands.output import Json, note
-from wattsplit.commands.run_output import Duration, NoJit, Trace, progress_bar
+from wattsplit.commands.run_output import Duration, NoJit, Report, Trace, progress_bar
 from wattsplit.inputs.errors import CheckError, InputError
 
 if TYPE_CHECKING:
@@ -46,17 +46,18 @@ def command(
     scenario: Annotated[str | None, Option(metavar="NAME", help="Only this one of them.")] = None,
     junit: Annotated[Path | None, Option(metavar="OUT.xml", help="Write their verdicts as JUnit XML.")] = None,
     trace: Trace = None,
+    report: Report = None,
     no_jit: NoJit = False,
     as_json: Json = False,
 ) -> None:
     """Drive a route with the plant and the controller as nodes on a CAN bus."""
-    options.refuse_overwriting(trace, log, junit)
+    options.refuse_overwriting(trace, log, junit, report)
     if (scenario or junit) and not faults:
         raise InputError("--scenario and --junit need --faults.")
     if faults and duration is not None:
         raise InputError("A scenario has its own duration_s, so --faults takes no --duration.")
-    if role == "controller" and trace:
-        raise InputError("--trace comes from the plant. For a controller alone, use --log and then replay.")
+    if role == "controller" and (trace or report):
+        raise InputError("--trace and --report come from the plant. For a controller alone, use --log and then replay.")
     from wattsplit.hil.bench import Bench, Setup
     from wattsplit.hil.wire import LOCAL, VIRTUAL, BusChoice, parse_bus_options
 
@@ -64,10 +65,10 @@ def command(
     bus = BusChoice(interface, channel, transmit, bitrate, data_bitrate, parse_bus_options(bus_option or ()))
     setup = Setup(role, ecu, bus, controller_channel, realtime, spin, priority, not no_jit, wait, log).checked()
     if faults:
-        _run_faults(options.case(), setup, faults, scenario, junit, trace, as_json)
+        _run_faults(options.case(), setup, faults, scenario, junit, trace, report, as_json)
         return
     bench = Bench(options.case(), setup)
-    summary = _drive(bench, duration, trace)
+    summary = _drive(bench, duration, trace, report)
     print_bench(summary, as_json)
     if bench.failures:
         raise CheckError(" ".join(bench.failures))
@@ -76,17 +77,24 @@ def command(
 
 
 def _run_faults(
-    case: "Case", setup: "Setup", source: str, only: str | None, junit: Path | None, trace: Path | None, as_json: bool
+    case: "Case",
+    setup: "Setup",
+    source: str,
+    only: str | None,
+    junit: Path | None,
+    trace: Path | None,
+    report: Path | None,
+    as_json: bool,
 ) -> None:
     from wattsplit.hil.faults import junit_xml, run_suite
     from wattsplit.hil.scenario import load_suite
     from wattsplit.inputs.files import refuse_overwriting, write_files
 
     suite = load_suite(source, case, only)
-    refuse_overwriting([each for each in (junit, trace, setup.log) if each], suite.files)
-    if len(suite.scenarios) > 1 and (trace or setup.log):
-        raise InputError("--trace and --log record one run. Choose it with --scenario.")
-    result = run_suite(suite, setup, functools.partial(_drive, trace=trace, quiet=True))
+    refuse_overwriting([each for each in (junit, trace, report, setup.log) if each], suite.files)
+    if len(suite.scenarios) > 1 and (trace or report or setup.log):
+        raise InputError("--trace, --report and --log record one run. Choose it with --scenario.")
+    result = run_suite(suite, setup, functools.partial(_drive, trace=trace, report=report, quiet=True))
     if junit:
         write_files({junit: junit_xml(suite.name, result["scenarios"])})
     print_verdicts(result, as_json)
@@ -95,9 +103,12 @@ def _run_faults(
         raise CheckError(f"{result['failed']} of {total} scenarios failed." if result["failed"] else "No scenario ran.")
 
 
-def _drive(bench: "Bench", duration: float | None, trace: Path | None, quiet: bool = False) -> dict[str, Any]:
+def _drive(
+    bench: "Bench", duration: float | None, trace: Path | None, report: Path | None, quiet: bool = False
+) -> dict[str, Any]:
     from wattsplit.hil.live import live_view
     from wattsplit.hil.stopping import stop_on_signals
+    from wattsplit.reports.run import RunReport
     from wattsplit.sim.trace import csv_sink
 
     setup = bench.setup
@@ -105,6 +116,8 @@ def _drive(bench: "Bench", duration: float | None, trace: Path | None, quiet: bo
     with ExitStack() as stack:
         files = stack.enter_context(ExitStack())
         sinks = [files.enter_context(csv_sink(trace))] if trace else []
+        page = RunReport(bench.case.route)
+        sinks += [page] if report else []
         stack.enter_context(bench)
         stack.enter_context(stop_on_signals(bench.stop))
         progress = None
@@ -121,4 +134,6 @@ def _drive(bench: "Bench", duration: float | None, trace: Path | None, quiet: bo
                     raise InputError(f"{trace}: cannot be written: {bench.trace_failure}.")
         except InputError as error:
             bench.failures.append(str(error))
+    if report:
+        page.write(report, summary, bench_rows(summary), bench.pacing.timing())
     return summary
