@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 FOLDERS := codegen controller dbc hil inputs learn plant sim
 
-.PHONY: demo test test-extras bench lint types firmware zones
+.PHONY: demo test test-extras bench lint types firmware zones reference
 
 demo: .venv/has-test
 	$(BIN)/wattsplit hil --route regional-35
@@ -20,6 +20,9 @@ bench: .venv/has-test .venv/has-ecu .venv/has-peers
 zones: .venv/has-ecu
 	$(BIN)/wattsplit train zones --out build/zones
 	cp build/zones/zones.npz build/zones/zones.toml controller/strategies/data/
+
+reference: .venv/has-test
+	$(BIN)/wattsplit parameters --markdown > docs/parameters.md
 
 lint: types
 	$(BIN)/ruff check .

@@ -7,10 +7,12 @@ import numpy as np
 
 from wattsplit.controller.subset.decorator import block
 from wattsplit.controller.subset.prelude import clamp, isnan
+from wattsplit.controller.subset.primitives import raw_bits
 from wattsplit.controller.subset.types import Size, Uint8, record
 from wattsplit.controller.supervision import Fault, Link, Sender, Supervision, counter_is_fresh, passes
 
 SIGN_BIT = -(2**31)
+ROUNDER = 1.5 * 2**23
 P05_COUNTERS = 256
 P11_COUNTERS = 15
 
@@ -47,6 +49,12 @@ CRC16_TABLE = _crc_table(0x1021, 16)
 def to_raw(steps: float, low: int, high: int, unknown: int) -> int:
     """The one rounding rule: to the nearest step, ties to even, saturating. NaN gives the unknown code."""
     return unknown if isnan(steps) else clamp(round(steps), low, high)
+
+
+@block
+def to_raw_short(steps: float, low: float, high: float, unknown: int) -> int:
+    """As to_raw and quicker, for limits within 2**22 of zero: adding ROUNDER leaves the integer in the low bits."""
+    return unknown if isnan(steps) else (raw_bits(clamp(steps, low, high) + ROUNDER) & 0x7FFFFF) - 0x400000
 
 
 @block

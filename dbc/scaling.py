@@ -99,11 +99,12 @@ def encode(layout: Layout, value: str, kind: str) -> str:
         whole = f"int({value})" if kind == "bool" else value
         return _plus(f"clamp({whole}, {layout.low + offset}, {layout.high + offset})", -offset)
     steps = _plus(value if kind == "float" else f"float({value})", -float(layout.offset))
-    steps = f"({steps}) / {float(layout.scale)!r}" if layout.scale != 1 else steps
+    steps = f"({steps}) * {1 / layout.scale!r}" if layout.scale != 1 else steps
     if layout.is_float:
         low, high = (max(-_FLOAT32_MAX, min(each, _FLOAT32_MAX)) for each in (layout.low, layout.high))
         return f"float_bits(min(max({steps}, {low!r}), {high!r}))"
     # Without a code for it, an unknown value goes out as the nearest thing to zero.
     zero = min(max(math.floor(0.5 - layout.offset / layout.scale), layout.low), layout.high)
     limits = ", ".join(str(_pattern(each)) for each in (layout.low, layout.high, (layout.no_value or [zero])[-1]))
-    return f"{'to_raw_unsigned' if _is_wide(layout) else 'to_raw'}({steps}, {limits})"
+    rule = "to_raw_unsigned" if _is_wide(layout) else "to_raw" if layout.bits > 22 else "to_raw_short"
+    return f"{rule}({steps}, {limits})"

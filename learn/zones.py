@@ -101,7 +101,7 @@ def train_zones(
     model: str | None = None,
     seed: int = 0,
 ) -> ZoneTraining:
-    """Without a `model`, the exportable family with the best cross-validated accuracy is kept; `tests` choose nothing."""
+    """Without a `model`, the exportable family that cross-validates best is kept; `tests` choose nothing."""
     _check(drives, tests, count, window_s, model)
     windows = windows_of(drives, window_s)
     clustering = cluster(windows, count, seed)

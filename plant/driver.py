@@ -54,16 +54,23 @@ def drive(driver: Driver, state: Progress, reference: Any, speed_mps: float, dis
     waiting_s = 0.0
     if lag_m > MAX_LAG_M and target_mps > speed_mps:
         waiting_s = dt_s * (1.0 - speed_mps / target_mps)
-    next_mps, _ = _reference_at(reference, clock_s + dt_s - waiting_s)
+    ahead_s = dt_s - waiting_s
+    next_mps, _ = _reference_at(reference, clock_s + ahead_s)
+    # A foot does not jump at each of the route's samples: it feeds forward the slope over the second around the step.
+    middle_s = clock_s + 0.5 * ahead_s
+    change_mps = ahead_s * (
+        _reference_at(reference, middle_s + 0.5)[0] - _reference_at(reference, max(middle_s - 0.5, 0.0))[0]
+    )
     at_end = clock_s >= len(reference) - 1
     if at_end:
         next_mps = target_mps = max(target_mps, min(0.1 + 0.5 * lag_m, 1.0))
+        change_mps = 0.0
     stuck = at_end or waiting_s > 0.0
     state.stuck_s = state.stuck_s + dt_s if stuck and speed_mps < CRAWL_MPS else 0.0
 
     error_mps = target_mps - speed_mps
     per_s = 1.0 / dt_s
-    wanted = (next_mps - target_mps + driver.kd * (error_mps - state.error_mps)) * per_s
+    wanted = (change_mps + driver.kd * (error_mps - state.error_mps)) * per_s
     wanted += min(driver.kp_per_s, per_s) * error_mps + driver.ki_per_s2 * max(lag_m, -MAX_LAG_M)
     if target_mps == 0.0 and next_mps == 0.0:
         wanted = -max(driver.deceleration_mps2, -wanted)

@@ -3,6 +3,9 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from wattsplit.controller.subset.runtime import kernel
 from wattsplit.controller.subset.types import assign, layout
@@ -26,6 +29,19 @@ def allocate_wide(record: Any, length: int = 1, /, **values: Any) -> np.ndarray:
 def attributes(memory: np.ndarray) -> Any:
     """The first record, with its fields as attributes, as compiled code sees it."""
     return memory.view(np.recarray)[0]
+
+
+@intrinsic
+def arrays_are_distinct(_typing: Any) -> Any:
+    """Promise, like C's `restrict`, that the calling function's arrays do not overlap, so that parameters are read once."""
+
+    def build(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        for argument in builder.function.args:
+            if isinstance(argument.type, ir.PointerType):
+                argument.add_attribute("noalias")
+        return context.get_dummy_value()
+
+    return types.none(), build
 
 
 @kernel

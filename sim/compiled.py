@@ -31,8 +31,11 @@ def plant_tick(plant, state, reference, road, port_cal, port, rows, at):
 """
 
 _LOOP = """
+from wattsplit.plant.memory import arrays_are_distinct
+
 @_ws.entry
 def run(plant, state, reference, road, port_cal, port, cal, controller, steps, rows):
+    arrays_are_distinct()
     for at in range(steps):
         plant_tick(plant[0], state[0], reference, road, port_cal[0], port[0], rows, at)
         to_controller(cal[0], controller[0], port[0])

@@ -1,4 +1,4 @@
-"""EMS 4 of the truck paper: zones predicted from navigation's preview set the stacks' power and the charge reference."""
+"""EMS 4 of the truck paper: zones predicted from a preview set the stacks' power and the charge reference."""
 
 from collections.abc import Callable
 from pathlib import Path

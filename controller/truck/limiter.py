@@ -67,7 +67,8 @@ def limit_stacks(fc: FcLimits, state: Limiter, inputs: Inputs, wanted_w: float, 
     """The paper's equation 9, with start and stop rules."""
     stacks = stacks_wanted(fc, state, wanted_w, must_stop, dt_s)
     stacks_w = stacks * fc.stack_power_w
-    ramp(state.fc_power_w, clamp(wanted_w, fc.idle_fraction * stacks_w, stacks_w), fc, dt_s)
+    idle_w = 0.0 if must_stop and stacks < state.stacks else fc.idle_fraction * stacks_w
+    ramp(state.fc_power_w, clamp(wanted_w, idle_w, stacks_w), fc, dt_s)
     # Protection acts at once: no more than the stacks can give, nor than the load and the battery can take.
     sink_w = max(0.0, inputs.traction_power_w) + inputs.aux_power_w + inputs.charge_limit_w
     ceiling_w = clamp(inputs.fc_available_w, 0.0, clamp(sink_w, 0.0, state.stacks * fc.stack_power_w))

@@ -14,6 +14,7 @@ from wattsplit.plant.memory import between, cell_of
 
 HYDROGEN_J_PER_KG = 119.96e6  # lower heating value
 POINTS = 201
+GRIDS = 10
 
 EFFICIENCY_MAP = MapSpec(
     "A stack's net efficiency on the lower heating value, by power_fraction or by net_power_kw (stretched)",
@@ -53,8 +54,9 @@ class Stacks:
     energy_j: float
     loss_j: float
     empty: bool
-    seconds: int
-    sampled_w: float
+    samples: int
+    grid: int
+    sampled_w: Annotated[list[float], Size(GRIDS)]
     change_w2: float
 
 
@@ -111,10 +113,11 @@ def generate(fc: FuelCell, state: Stacks, power_w: float, time_s: float, dt_s: f
     state.energy_j += power_w * dt_s
     state.loss_j += (flow_kg_per_s * HYDROGEN_J_PER_KG - power_w) * dt_s
     # The paper's equation 10, on a 1 s grid: at the step's own rate it would measure the bus's resolution.
-    past_s = time_s - (state.seconds + 1)
-    if past_s > -1e-9:
-        sample_w = power_w - (power_w - state.power_w) * past_s / dt_s
-        state.change_w2 += (sample_w - state.sampled_w) ** 2
-        state.sampled_w = sample_w
-        state.seconds += 1
+    # One grid would beat against a route's 1 Hz samples, so this is the mean of ten, 0.1 s apart.
+    while time_s * GRIDS > state.samples + 0.999999:
+        change_w = power_w - state.sampled_w[state.grid]
+        state.change_w2 += change_w * change_w * (1.0 / GRIDS)
+        state.sampled_w[state.grid] = power_w
+        state.grid = state.grid + 1 if state.grid + 1 < GRIDS else 0
+        state.samples += 1
     state.power_w = power_w

@@ -4,7 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -24,8 +24,10 @@ def print_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(_finite(result), indent=2))
 
 
-def print_table(title: str, rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
-    """Cells are plain text; all columns but the first align right."""
+def print_table(
+    title: str, rows: Iterable[Sequence[str]], header: Sequence[str] = (), align: Literal["left", "right"] = "right"
+) -> None:
+    """Cells are plain text; `align` is that of every column but the first."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -33,7 +35,7 @@ def print_table(title: str, rows: Iterable[Sequence[str]], header: Sequence[str]
     rows = list(rows)
     table = Table(box=box.SIMPLE_HEAD if header else None, show_header=bool(header), show_edge=False)
     for index in range(len(header or rows[0])):
-        table.add_column(header[index] if header else "", justify="right" if index else "left", overflow="fold")
+        table.add_column(header[index] if header else "", justify=align if index else "left", overflow="fold")
     for row in rows:
         table.add_row(*row)
     console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)

@@ -1,0 +1,54 @@
+"""`wattsplit init`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from wattsplit.commands.case_options import CaseOptions, with_case_options
+from wattsplit.commands.output import Json, print_json
+from wattsplit.inputs.errors import InputError
+
+
+class Kind(StrEnum):
+    vehicle = "vehicle"
+    calibration = "calibration"
+    dbc = "dbc"
+    map = "map"
+
+
+def _text(kind: Kind, options: CaseOptions) -> str:
+    from wattsplit.dbc.network import built_in_dbc
+    from wattsplit.inputs.settings import describe, toml_comment, toml_lines
+    from wattsplit.inputs.toml import VERSION
+
+    case = options.case()
+    if kind == Kind.vehicle:
+        return case.vehicle.toml()
+    if kind == Kind.calibration:
+        own = {key: value for key, value in case.values.items() if key not in case.vehicle.values}
+        notes = {key: describe(case.settings[key]) for key in own}
+        head = toml_comment(f"For --calibration, with the strategy {case.program.strategy.name}.")
+        return "\n".join([head, f"version = {VERSION}", *toml_lines(own, notes)]) + "\n"
+    path = built_in_dbc(case.vehicle.model.powertrain.name)
+    return (path if kind == Kind.dbc else path.with_suffix(".toml")).read_text(encoding="utf-8")
+
+
+@with_case_options(without=("route", "period", "catenary", "dbc", "signal_map", "column", "unit", "sheet"))
+def command(
+    options: CaseOptions,
+    kind: Annotated[Kind, Argument(help="What to write.")],
+    file: Annotated[Path, Argument(help="A file that does not exist yet.")],
+    as_json: Json = False,
+) -> None:
+    """Write a commented starting file: a vehicle, a calibration, our DBC or our signal map."""
+    from wattsplit.inputs.files import write_files
+
+    if file.exists():
+        raise InputError(f"{file}: exists already. Delete it, or choose another name.")
+    write_files({file: _text(kind, options)})
+    if as_json:
+        print_json({"file": str(file)})
+    else:
+        print(f"Wrote {file}")

@@ -1,0 +1,52 @@
+"""`wattsplit parameters`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from wattsplit.commands.case_options import CaseOptions, with_case_options
+from wattsplit.commands.output import Json, print_json, print_table
+
+_HEADER = ("Key", "Value", "Unit", "Range", "Meaning", "Source")
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_shown, value))}]"
+    return str(value).lower() if isinstance(value, bool) else f"{value:.10g}"
+
+
+@with_case_options(without=("route", "period", "catenary", "column", "unit", "sheet"))
+def command(
+    options: CaseOptions,
+    markdown: Annotated[bool, Option("--markdown", help="Print a reference page.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List every key that --set and the TOML files take, with its value, unit, range and source."""
+    case = options.case()
+    found = {}
+    for key, setting in case.settings.items():
+        param, source = setting.param, case.vehicle.sources.get(key, setting.param.source)
+        found[key] = {"value": case.values[key], "unit": param.unit, "low": param.low, "high": param.high}
+        found[key] |= {"meaning": param.meaning, "source": source}
+    if as_json:
+        print_json({"parameters": found})
+        return
+    rows = [
+        (
+            key,
+            _shown(each["value"]),
+            each["unit"],
+            "" if isinstance(each["value"], bool) else f"{each['low']:g} to {each['high']:g}",
+            each["meaning"],
+            each["source"],
+        )
+        for key, each in found.items()
+    ]
+    title = f"Parameters of {case.vehicle.name} with {case.program.strategy.name}"
+    if not markdown:
+        print_table(title, rows, _HEADER, align="left")
+        return
+    print(f"# {title}\n\nWritten by `wattsplit parameters --markdown`, which takes `--vehicle` and `--strategy`.\n")
+    for row in (_HEADER, ["---"] * len(_HEADER), *rows):
+        print(f"| {' | '.join(cell.replace('|', '/') for cell in row)} |")
