@@ -14,7 +14,7 @@ from wattsplit.plant.memory import allocate_wide
 
 CELL_M = 10.0
 MAX_DURATION_S = 60 * 86400
-MIN_DWELL_S = 1.0
+MIN_DWELL_S = 2.0  # two samples at zero, so that the vehicle comes to rest
 
 
 @record

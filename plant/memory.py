@@ -33,7 +33,7 @@ def attributes(memory: np.ndarray) -> Any:
 
 @intrinsic
 def arrays_are_distinct(_typing: Any) -> Any:
-    """Promise, like C's `restrict`, that the calling function's arrays do not overlap, so that parameters are read once."""
+    """Promise, like C's `restrict`, that the caller's arrays do not overlap, so parameters are read once."""
 
     def build(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
         for argument in builder.function.args:

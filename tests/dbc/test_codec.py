@@ -26,10 +26,11 @@ SHARED = [
 def blocks_of(layout):
     parts = [f"data[{byte}] |= {text}" for byte, text in scaling.byte_parts(layout, "raw")]
     raw = f"raw = {scaling.extract(layout, 'data')}"
+    encoded = f"raw = {scaling.encode(layout, 'value', 'float')}"
     source = IMPORTS + "\n".join([
         function("decode(data: list[int]) -> float", "", [raw, f"return {scaling.decode(layout, 'raw', 'float')}"]),
         function("valid(data: list[int]) -> bool", "", [raw, f"return {scaling.is_valid(layout, 'raw') or True}"]),
-        function("encode(value: float, data: list[int]) -> None", "", [f"raw = {scaling.encode(layout, 'value', 'float')}", *parts]),
+        function("encode(value: float, data: list[int]) -> None", "", [encoded, *parts]),
     ])  # fmt: skip
     return define(source, f"<codec {hash(source)}>", {})
 

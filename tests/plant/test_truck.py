@@ -34,7 +34,8 @@ def table(tmp_path, text):
 
 ZOE = {
     "body.mass_kg": 1600, "drag_coefficient": 0.829, "frontal_area_m2": 1, "rolling_coefficient": 0.009,
-    "gravity_mps2": 9.8, "rotating_mass_kg": 4 * 0.815 / 0.31045**2, "air_density_kg_per_m3": 1.17285, "top_speed_mps": 40,
+    "gravity_mps2": 9.8, "rotating_mass_kg": 4 * 0.815 / 0.31045**2, "air_density_kg_per_m3": 1.17285,
+    "top_speed_mps": 40,
 }  # fmt: skip
 
 

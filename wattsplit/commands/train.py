@@ -57,7 +57,7 @@ def _zone_tables(summary: Mapping[str, Any]) -> list[Table]:
 @group.command()
 def zones(
     files: Annotated[
-        list[str] | None, Argument(help="Logs with power, or routes to simulate. Default: the generated ones.")
+        list[str] | None, Argument(help="Logs with power, or routes to simulate; by default, ours.")
     ] = None,
     test: Annotated[
         list[str] | None, Option(metavar="NAME|FILE", help="A drive to judge on, not to learn from.")
