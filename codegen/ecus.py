@@ -76,7 +76,7 @@ class HostEcu(CEcu):
 
     def _call(self, symbol: str, *arguments: np.ndarray | int) -> int:
         values = [
-            ctypes.byref(ctypes.c_char.from_buffer(each)) if isinstance(each, np.ndarray) else int(each)
+            ctypes.byref(ctypes.c_char.from_buffer(each.data)) if isinstance(each, np.ndarray) else int(each)
             for each in arguments
         ]
         return getattr(self._library, symbol)(*values)

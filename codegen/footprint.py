@@ -9,6 +9,13 @@ from wattsplit.codegen.emulator import Emulator
 from wattsplit.codegen.firmware import ENTRIES, PREFIX, read_firmware
 from wattsplit.codegen.toolchain import link_elf
 
+COLUMNS = {
+    "flash_bytes": "Flash, B",
+    "ram_bytes": "RAM, B",
+    "stack_bytes": "Stack, B",
+    "mean_instructions": "Mean instructions",
+    "max_instructions": "Most seen",
+}
 _FILES = ("ems.h", "ems.c", "test/selftest.h", "test/selftest.c", "test/vectors.h")
 _STATE = '#include "ems.h"\nems_state_t footprint_state;\n'
 _SELFTEST = ("selftest_run", "selftest_steps", "selftest_load", "selftest_step")

@@ -23,7 +23,7 @@ _RESTORE_AFTER_STEPS = 20
 class Saboteur:
     """`inputs` and `others` are floats that it may overwrite, as positions in `words`; `others` get their value back.
 
-    It leaves the first `wait_steps` alone, and draws only with `random()`, the one method whose sequence Python promises to keep.
+    It leaves the first `wait_steps` alone. It draws only with `random()`, whose sequence Python promises to keep.
     """
 
     def __init__(

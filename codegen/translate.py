@@ -35,7 +35,8 @@ EXACT_ARITHMETIC = """\
 #endif
 #endif
 #if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC optimize("fp-contract=off")
+/* Without rounding-math, GCC turns 0.0f - (float)n into -(float)n, which has the other sign for 0. */
+#pragma GCC optimize("fp-contract=off", "rounding-math")
 #elif defined(_MSC_VER) && !defined(__clang__)
 #pragma fp_contract(off)
 #else

@@ -1,7 +1,7 @@
 """Drives a case through numba, replays every step through the C, and compares every bit sent and remembered."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ class Build:
     optimise: str
     ecu: CEcu
     mismatches: int = 0
-    first: dict[str, Any] | None = field(default=None)
+    first: dict[str, Any] | None = None
 
     def note(self, where: str, step: int | None, differences: Sequence[Difference]) -> None:
         if self.first is None and differences:
@@ -123,8 +123,9 @@ class Verifier:
 
     def summary(self) -> dict[str, Any]:
         """By target, the mismatches of its worst build, and the first difference of that build."""
-        worst = {each.target: each for each in self.builds}
-        worst |= {each.target: each for each in sorted(self.builds, key=lambda each: each.mismatches)}
+        worst: dict[str, Build] = {}
+        for each in self.builds:
+            worst[each.target] = max(worst.get(each.target, each), each, key=lambda build: build.mismatches)
         return {
             "steps": self.steps["route"],
             "random_steps": self.steps["random"],

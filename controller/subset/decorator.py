@@ -20,7 +20,7 @@ def _definitions(source: str) -> dict[int, ast.FunctionDef]:
     while pending:
         node = pending.pop()
         if isinstance(node, ast.FunctionDef):
-            found[min(each.lineno for each in [node, *node.decorator_list])] = node
+            found[min([node.lineno, *(each.lineno for each in node.decorator_list)])] = node
         for part in ("body", "orelse", "handlers", "finalbody"):
             pending.extend(getattr(node, part, ()))
     return found

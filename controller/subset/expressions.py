@@ -91,7 +91,7 @@ class Expressions:
 
     def static(self, tree: ast.expr) -> Any:
         """The Python object behind a name from outside the block."""
-        if isinstance(tree, ast.Attribute):
+        if isinstance(tree, ast.Attribute) and self.is_static(tree):
             owner = self.static(tree.value)
             if not isinstance(owner, ModuleType | type) or not hasattr(owner, tree.attr):
                 raise Refusal(f"{ast.unparse(tree)} is not a constant of a module or an IntEnum; pass it in a record")
@@ -152,7 +152,7 @@ class Expressions:
 
     def _unaryop(self, tree: ast.UnaryOp) -> Expr:
         if isinstance(tree.op, ast.USub) and isinstance(tree.operand, ast.Constant) and tree.operand.value == 2**31:
-            return ops.constant(-tree.operand.value)  # type: ignore[operator]
+            return ops.constant(-tree.operand.value)
         value = self.check(tree.operand)
         if isinstance(tree.op, ast.Not):
             return ops.node("not", BOOL, ops.convert(value, BOOL))

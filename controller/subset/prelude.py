@@ -48,7 +48,7 @@ def clamp(value: Number, low: Number, high: Number) -> Number:
     """The value within the limits. NaN gives low. If the limits cross, high wins."""
     if isinstance(value, int) and isinstance(low, int) and isinstance(high, int):
         return clamp_int(value, low, high)
-    return clamp_float(value, low, high)  # type: ignore[return-value]
+    return clamp_float(value, low, high)
 
 
 @block

@@ -10,14 +10,6 @@ from wattsplit.commands.c_options import Compiler, level_flag
 from wattsplit.commands.output import Json, note, print_json, print_table
 from wattsplit.inputs.errors import CheckError, InputError, suggest
 
-_COLUMNS = {
-    "flash_bytes": "Flash, B",
-    "ram_bytes": "RAM, B",
-    "stack_bytes": "Stack, B",
-    "mean_instructions": "Mean instructions",
-    "max_instructions": "Most seen",
-}
-
 
 def command(
     folder: Annotated[Path, Argument(metavar="DIR", help="A folder that export wrote.")],
@@ -32,7 +24,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Link an export for three cores, and report flash, RAM, stack and emulated instructions a step."""
-    from wattsplit.codegen.footprint import footprint, read_export
+    from wattsplit.codegen.footprint import COLUMNS, footprint, read_export
     from wattsplit.codegen.toolchain import TARGETS
 
     if target is not None and target not in TARGETS:
@@ -48,9 +40,9 @@ def command(
         targets = {name: asdict(each) for name, each in found.items()}
         print_json({"target": chosen, "optimise": level, **asdict(own), "targets": targets})
     else:
-        rows = [[name, *(f"{getattr(each, key):,.0f}" for key in _COLUMNS)] for name, each in found.items()]
+        rows = [[name, *(f"{getattr(each, key):,.0f}" for key in COLUMNS)] for name, each in found.items()]
         title = f"Linked at {level}; instructions a step, emulated over {own.steps:,} steps"
-        print_table(title, rows, ["Core", *_COLUMNS.values()])
+        print_table(title, rows, ["Core", *COLUMNS.values()])
 
     budgets = [
         (own.flash_bytes, max_flash, "bytes of flash"),

@@ -74,4 +74,5 @@ def _describe(target: str, first: dict[str, Any]) -> str:
     places = {"calibration": "in ems_default_calibration", "route": "at step {step} of the route"}
     place = places.get(first["input"], "at step {step} of the random faults").format(**first)
     also = f" Also {', '.join(first['also'])}." if first["also"] else ""
-    return f"{target} {first['optimise']}, first {place}: {first['name']} is {first['found']}, not {first['expected']}.{also}"
+    what = "{name} is {found}, not {expected}".format(**first)
+    return f"{target} {first['optimise']}, first {place}: {what}.{also}"
