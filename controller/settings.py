@@ -1,16 +1,18 @@
 """The fields of a record, as settings that files and `--set` may change."""
 
+from dataclasses import replace
 from typing import Any
 
 from wattsplit.controller.subset.types import ArrayType, Scalar, SubsetError, layout
 from wattsplit.inputs.errors import InputError
-from wattsplit.inputs.params import Param
+from wattsplit.inputs.params import Param, Untuned
 from wattsplit.inputs.settings import Setting
 
 
 def settings_of(record: Any, section: str = "", *, declared_only: bool = False) -> dict[str, Setting]:
     """By dotted key. A field without a Param takes any value of its type, or with `declared_only` is left out."""
     settings = {}
+    untuned = {name for name, field in layout(record).fields.items() if field.mark(Untuned)}
     for path, field in layout(record).leaves((section,) if section else ()):
         kind, length = (field.type.element, field.type.length) if isinstance(field.type, ArrayType) else (field.type, 0)
         param = field.mark(Param)
@@ -21,6 +23,8 @@ def settings_of(record: Any, section: str = "", *, declared_only: bool = False) 
             param = Param("", low, high, "", source="")
         elif kind.kind == "int" and not kind.bounds[0] <= param.low <= param.high <= kind.bounds[1]:
             raise SubsetError(f"{layout(record).name}.{field.name}: its range does not fit {kind.storage}.")
+        if path[bool(section)] in untuned:
+            param = replace(param, tune=None)
         zero = False if kind.kind == "bool" else 0
         default = field.default if field.default is not None else [zero] * length if length else zero
         key, setting = ".".join(path), Setting(kind.kind, default, param, length)

@@ -18,7 +18,7 @@ class BodyData:
 class MotorData:
     """The traction motor."""
 
-    power_w: Annotated[float, Param("W", 5e3, 1.1e6, "Largest shaft power, driving and braking")] = 400e3
+    power_w: Annotated[float, Param("W", 5e3, 1.1e6, "Largest shaft power, driving and braking")] = 350e3
 
 
 @record

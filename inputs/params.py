@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Untuned:
+    """Marks a nested record whose parameters `wattsplit tune` leaves alone unless they are named."""
+
+
+@dataclass(frozen=True)
 class Param:
     """Goes in `Annotated`. File checking, the reference page and the C struct derive from it.
 

@@ -11,7 +11,9 @@ from wattsplit.controller.truck import Inputs, Request, Vehicle, fc_max_w, load_
 from wattsplit.controller.truck.planner import Correction, Plan, Planning, learn, replan
 from wattsplit.controller.truck.preview import GRADE_STEP, SPEED_STEP_MPS, Navigation, Preview, store_segment
 from wattsplit.controller.truck.zones import read_zones
+from wattsplit.inputs.params import Untuned
 
+STANDING_MPS = 0.1
 SHIPPED_ZONES = Path(__file__).with_name("data")
 
 
@@ -20,13 +22,13 @@ class Predictive:
     """The predictive strategy, and the heuristic that it falls back to."""
 
     plan: Planning
-    smoothing_s: Annotated[float, Param("s", 0, 600, "Time constant of the request", tune=(5, 200))] = 40.0
-    follow_gain: Annotated[float, Param("", 0, 1, "Share of the load's swings to follow", tune=(0, 0.3))] = 0.03
+    smoothing_s: Annotated[float, Param("s", 0, 600, "Time constant of the request", tune=(1, 100))] = 40.0
+    follow_gain: Annotated[float, Param("", 0, 1, "Share of the load's swings to follow", tune=(0, 0.4))] = 0.03
     start_fraction: Annotated[
         float, Param("", 0, 2, "Planned share of one stack's best power above which to run", tune=(0.3, 1.2))
     ] = 0.8
     stop_fraction: Annotated[float, Param("", -2, 2, "Share of it below which to stop", tune=(-0.5, 0.3))] = 0.1
-    fallback: heuristic.Calibration
+    fallback: Annotated[heuristic.Calibration, Untuned()]
 
 
 @record
@@ -52,6 +54,8 @@ def follow_plan(cal: Predictive, state: Memory, inputs: Inputs, vehicle: Vehicle
     idle_w = fc.idle_fraction * fc.stack_power_w
     planned_w = state.plan.power_w
     state.running = hysteresis(state.running, planned_w, cal.stop_fraction * best_w, cal.start_fraction * best_w)
+    # The plan knows of no stops. Standing under a wire, the grid charges the battery for nothing.
+    state.running = state.running and not (inputs.grid_power_w > 0.0 and inputs.speed_mps < STANDING_MPS)
     target_w = 0.0
     if state.running:
         # Following the load a little saves battery losses; what the battery cannot take would go to the resistor.

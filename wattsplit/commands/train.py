@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from wattsplit.commands.output import Json, note, print_json, print_table
+from wattsplit.commands.run_output import Report
 from wattsplit.commands.table_options import Columns, Sheet, Units, table_options
 
 group = Typer(help="Train a model from drives.", no_args_is_help=True, rich_markup_mode=None)
@@ -70,28 +71,36 @@ def zones(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write the model, its C, and a strategy that uses it.")
     ] = None,
+    report: Report = None,
     column: Columns = None,
     unit: Units = None,
     sheet: Sheet = None,
     as_json: Json = False,
 ) -> None:
     """Cluster drives into zones, and learn to predict them from mean speed and grade."""
+    from wattsplit.inputs.files import refuse_overwriting
     from wattsplit.inputs.routes import GENERATED
     from wattsplit.learn.drives import load_drive
     from wattsplit.learn.zones import train_zones
     from wattsplit.sim.case import make_case
 
+    refuse_overwriting([report] if report else [], [Path(each) for each in [*(files or ()), *(test or ()), vehicle]])
     options = table_options(column, unit, sheet)
     case = make_case(vehicle, strategy="heuristic", period_s=1.0)
     drives, tests = ([load_drive(each, case, options) for each in given] for given in (files or GENERATED, test or ()))
     note(f"Learning from {len(drives)} drives")
     training = train_zones(drives, case.vehicle, out, tests=tests, count=count, window_s=window, model=model, seed=seed)
+    tables = _zone_tables(training.summary)
+    if report:
+        from wattsplit.reports.zones import write_zone_report
+
+        write_zone_report(report, training, tables[:-1])
     if as_json:
         print_json(training.summary)
         return
     for drive in [*drives, *tests]:
         print(f"{drive.name}: {drive.origin}")
-    for table in _zone_tables(training.summary):
+    for table in tables:
         print()
         print_table(*table)
     if out:
