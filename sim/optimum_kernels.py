@@ -70,6 +70,10 @@ def _choose(battery: Any, stage: Any, supply: Any, grid: Any, k: int, soc: float
     curve, last = stage.curve, power_w.shape[1] - 1
     least_w, most_w = _battery_span_w(battery, stage, soc, power_w[curve, last])
     need_w = stage.demand_w - stage.free_w
+    if k + 1 == len(grid[0]):
+        # The last stage lands on the final charge, between two points of the curve, if it can.
+        landing_w = _power_to_reach_w(battery, soc, grid[3], stage.dt_s)
+        most_w = min(most_w, max(landing_w, max(least_w, need_w - power_w[curve, last])))
     low_w, high_w = max(need_w - most_w, 0.0), max(need_w - least_w, 0.0)
     if low_w >= power_w[curve, last]:
         short_kg = (fuel[curve, last] + (low_w - power_w[curve, last]) * grid[5]) * stage.dt_s

@@ -20,6 +20,8 @@ from wattsplit.plant.offline import Split, Supply
 STAGE = np.dtype([*((name, float) for name in ("dt_s", "demand_w", "free_w", "low", "high", "enough")), ("curve", int)])
 _PATH = np.dtype([(name, float) for name in ("soc", "source_w", "battery_w", "fuel_kg")])
 MAX_PASSES = 40
+# The stated error is this many times what the last two corridors could still gain.
+ERROR_MARGIN = 5.0
 
 _ENTRIES = """
 from wattsplit.controller.subset.runtime import entry
@@ -45,7 +47,7 @@ class Grid:
 
     states: int = 25
     shrink: float = 3.0
-    tolerance: float = 5e-5
+    tolerance: float = 2e-5
 
 
 GRID = Grid()
@@ -91,11 +93,11 @@ def solve(
         if found_kg < fuel_kg:
             fuel_kg, best, path = found_kg, path, best
         small_kg = grid.tolerance * max(fuel_kg, least_kg)
-        if sum(gains[-2:]) <= small_kg and spacing * ending[1] <= 0.1 * max(fuel_kg, least_kg):
+        if sum(gains[-2:]) <= small_kg and spacing * ending[1] <= 0.03 * max(fuel_kg, least_kg):
             break
         if not (held and gains[-1] > small_kg):
             spacing /= grid.shrink
         origin = best["soc"][:-1] - half * spacing
     means = (best[name][:-1] for name in ("source_w", "battery_w", "fuel_kg"))
     split = Split(stages["dt_s"], stages["demand_w"], *means, best["soc"])
-    return Solution(fuel_kg, 2 * max(sum(gains[-2:]), small_kg), split)
+    return Solution(fuel_kg, ERROR_MARGIN * max(sum(gains[-2:]), small_kg), split)

@@ -5,17 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-import numpy as np
-
 from wattsplit.inputs.errors import InputError
 from wattsplit.sim import loop
 from wattsplit.sim.case import Case
 from wattsplit.sim.optimum import Demand
 
 SOC_STEP = SOC_BAND = 0.05
-# A starved second withholds at most the motor's whole power. It costs this many times the shortage price of that, so
-# that neither fuel nor wear is worth starving for.
-STARVING_FACTOR = 5.0
+# A starved second withholds at most the motor's whole power, and costs the shortage price of that. Beyond the share
+# of a drive that brief peaks explain it costs this many times more, so that less wear is not worth starving for either.
+STARVING_FACTOR, PEAKS_SHARE = 5.0, 2e-4
 FAILED_KG = 1e6
 MAX_WEIGHT = 100.0
 
@@ -50,13 +48,16 @@ class Judge:
         self._optima: dict[int, float] = {}
         self._shortage_kg_per_s = 0.0
 
-    def _optimum_kg(self, demand: Demand, soc_change: float) -> float:
-        """Interpolated between final charges `SOC_STEP` apart, each solved when first needed."""
-        cells = soc_change / SOC_STEP
-        ends = sorted({math.floor(cells), math.ceil(cells)})
-        for end in (each for each in ends if each not in self._optima):
-            self._optima[end] = demand.solve(self.case.values["battery.soc_start"] + end * SOC_STEP).fuel_kg
-        return float(np.interp(cells, ends, [self._optima[each] for each in ends]))
+    def _optimum_kg(self, demand: Demand, step: int) -> float:
+        if step not in self._optima:
+            self._optima[step] = demand.solve(self.case.values["battery.soc_start"] + step * SOC_STEP).fuel_kg
+        return self._optima[step]
+
+    def _worth_kg(self, demand: Demand, soc_change: float) -> float:
+        """From optima `SOC_STEP` apart. They are convex, so extending the chords on either side never overpays."""
+        step, share = math.floor(soc_change / SOC_STEP), soc_change / SOC_STEP % 1
+        before, left, right, after = (self._optimum_kg(demand, step + each) for each in (-1, 0, 1, 2))
+        return max(left + (left - before) * share, right - (after - right) * (1 - share)) - self._optimum_kg(demand, 0)
 
     def score(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The run's summary, with `score_kg` and whether it `failed` to drive the route on its tank."""
@@ -68,12 +69,12 @@ class Judge:
             return run | {"score_kg": FAILED_KG * (1 + max(undone, 0.0)) + run["starved_s"], "failed": True}
         if not self._demand:
             self._demand = demand
-            self._shortage_kg_per_s = STARVING_FACTOR * demand.shortage_kg_per_j() * case.values["motor.power_w"]
+            self._shortage_kg_per_s = demand.shortage_kg_per_j() * case.values["motor.power_w"]
         change = run["soc_end"] - run["soc_start"]
-        change_kg = self._optimum_kg(demand, change) - self._optimum_kg(demand, 0.0)
+        lasting_s = max(run["starved_s"] - PEAKS_SHARE * run["travel_time_s"], 0.0)
         score_kg = (
-            max(run["fuel_corrected_kg"], run["fuel_kg"] - change_kg)
-            + self._shortage_kg_per_s * run["starved_s"]
+            max(run["fuel_corrected_kg"], run["fuel_kg"] - self._worth_kg(demand, change))
+            + self._shortage_kg_per_s * (run["starved_s"] + STARVING_FACTOR * lasting_s)
             + self.weights.degradation * run["degradation_index"]
             + self.weights.start * run["stack_starts"]
             + self.weights.grid * run["grid_kwh"]
