@@ -41,7 +41,7 @@ def _zone_tables(summary: Mapping[str, Any]) -> list[Table]:
             {"Zone": ("at", ""), "Windows": ("windows", ""), "kW": ("kw", ".0f"), "kWh/km": ("mean_kwh_per_km", ".2f")},
         ),
         _table(
-            f"Classifiers, judged on {summary['judged_on']}; {summary['chosen']} is kept. Footprints: emulated Cortex-M4F",
+            f"Classifiers, judged on {summary['judged_on']}; {summary['chosen']} is kept. C for Cortex-M4F",
             [each | {"name": name} for name, each in summary["models"].items()],
             {"Family": ("name", ""), "Accuracy": ("accuracy", ".1%"), "Cross-validated": ("cv_accuracy", ".1%"),
              "Predictions/s": ("predictions_per_s", ",.0f"), "Flash, B": ("flash_bytes", ","),
