@@ -1,6 +1,6 @@
 """Model export beside stock m2cgen and every mode of emlearn, on an emulated Cortex-M4F.
 
-All are linked by arm-none-eabi-gcc at -Os with the same flags, and run on the same inputs. Run with -s for the tables.
+All are linked by arm-none-eabi-gcc at -Os with the same flags, and run on the same inputs.
 emlearn's integer modes get their inputs already scaled to the full range of the type, at no cost in instructions.
 """
 
@@ -30,6 +30,12 @@ GCC = "arm-none-eabi-gcc"
 FLAGS = [f"-I{emlearn.includedir}", "-g0", "-lm", "-lc"]
 INTEGER_TYPES = {"int32_t": np.int32, "int16_t": np.int16, "int8_t": np.int8}
 ROWS = 500
+# The peers call these, only to clear and copy whole words. A real libc's would cost them more flash and time.
+MEMORY = """
+__attribute__((naked)) void memset(void) { __asm__("1: subs r2, #4; str r1, [r0, r2]; bgt 1b; bx lr"); }
+__attribute__((naked)) void memcpy(void)
+{ __asm__("1: subs r2, #4; ldr r3, [r1, r2]; str r3, [r0, r2]; bgt 1b; bx lr"); }
+"""
 pytestmark = [pytest.mark.ecu, pytest.mark.skipif(not shutil.which(GCC), reason=f"{GCC} is absent")]
 
 
@@ -92,10 +98,15 @@ class Result:
     error: float  # the share of wrong classes, or the largest error as a share of the output range
 
 
+@functools.cache
+def link(files, entry):
+    return Image(link_elf(dict(files) | {"memory.c": MEMORY}, "cortex-m4", [entry], compiler=GCC, flags=FLAGS))
+
+
 def measure(name, files, rows, expected):
     """`files` define predict(const void *), or NAME_predict for ours."""
     entry = "model_predict" if "model.h" in files else "predict"
-    image = Image(link_elf(files, "cortex-m4", [entry], compiler=GCC, flags=FLAGS))
+    image = link(tuple(files.items()), entry)
     core = Emulator(image)
     address = core.allocate(rows.tobytes())
     is_class, counts, answers = expected.dtype.kind == "i", [], []
@@ -175,14 +186,11 @@ def test_beside_the_other_exporters(name, benchmark, tmp_path, capsys):
         ours.append(measure(f"wattsplit, {prefer}: {done.chosen.layout}", files, rows, expected))
     others = [measure(label, {"peer.c": code}, inputs, expected) for label, code, inputs in peers(estimator, rows, x)]
 
-    rivals = [each for each in others if each.name.startswith("emlearn")] or others
-    least_flash = min((each.flash_bytes for each in rivals), default=np.nan)
-    fewest = min((each.instructions for each in rivals), default=np.nan)
-    table = [
-        [r.name, f"{r.flash_bytes:,}", f"{r.instructions:,.0f}", f"{r.error:.1e}"]
-        + ([f"{r.flash_bytes / least_flash:.2f}", f"{r.instructions / fewest:.2f}"] if r in ours else ["", ""])
-        for r in ours + others
-    ]
+    table = [[r.name, f"{r.flash_bytes:,}", f"{r.instructions:,.0f}", f"{r.error:.1e}", "", ""] for r in ours + others]
+    if rivals := [each for each in others if each.name.startswith("emlearn")]:
+        for row, result in zip(table, ours, strict=False):
+            row[4] = f"{result.flash_bytes / min(each.flash_bytes for each in rivals):.2f}"
+            row[5] = f"{result.instructions / min(each.instructions for each in rivals):.2f}"
     with capsys.disabled():
         header = ["Exporter", "Flash, B", "Instructions", "Error", "Flash / best", "Instructions / best"]
         print_table(f"\n{name}", table, header)

@@ -72,7 +72,8 @@ class Parts:
 
 
 def take_apart(estimator: Any) -> Parts:
-    steps, target_scalers = [], []
+    steps: list[Any] = []
+    target_scalers: list[Any] = []
     pending = [estimator]
     while True:
         part = pending.pop(0)

@@ -77,7 +77,11 @@ def _narrow(layer: Dense, first: int = 0) -> Kernel:
         for unit in range(units):
             row = unit * (inputs + 1)
             total = weights[row]
-            for i in range(inputs):
+            # Two at a turn, as the loop costs as much as a product.
+            for i in range(0, inputs - 1, 2):
+                total += weights[row + 1 + i] * x[i]
+                total += weights[row + 2 + i] * x[i + 1]
+            for i in range(inputs - inputs % 2, inputs):
                 total += weights[row + 1 + i] * x[i]
             y[first + unit] = rectify(total)
 

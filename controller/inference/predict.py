@@ -105,7 +105,7 @@ def _vote(find_leaves: Kernel, classes: int) -> Kernel:
 
 
 def _sum(forest: Forest, find: Kernel) -> Kernel:
-    start, scale, zero = np.float32(forest.start[0]), np.float32(forest.scale[0]), int(forest.zero[0])
+    start, scale, zero = float(forest.start[0]), float(forest.scale[0]), int(forest.zero[0])
 
     @block
     def leaf_value(x: list[float]) -> float:

@@ -43,7 +43,7 @@ def read_model(path: Path) -> Model:
         forest = None
         if "forest" in header:
             trees = Trees(**{name: array(name, dtype) for name, dtype in _TREE_TYPES.items()})
-            forest = Forest(trees, **header["forest"], **{name: array(name) for name in _FOREST_ARRAYS})
+            forest = Forest(trees, **header["forest"] | {name: array(name) for name in _FOREST_ARRAYS})
         model = Model(
             ranges=array("ranges"),
             names=tuple(map(str, header["names"])),
