@@ -3,9 +3,10 @@
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from time import perf_counter
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import psutil
 
@@ -22,14 +23,14 @@ class Clock:
     within half a period of the one before, so there is never a burst.
     """
 
-    def __init__(self, period_s: float, now: Callable[[], float] = perf_counter) -> None:
-        self.period_s, self._now = period_s, now
+    def __init__(self, period_s: float, now: float) -> None:
+        self.period_s = period_s
         self.lateness = Histogram()
         self.ticks = self.overruns = self.collections = 0
-        self.start()
+        self.start(now)
 
-    def start(self) -> None:
-        self._origin = self._now()
+    def start(self, now: float) -> None:
+        self._origin = now
         self.begun_at = self._origin - self.period_s
 
     @property
@@ -41,9 +42,9 @@ class Clock:
         """Move every later deadline."""
         self._origin += by_s
 
-    def tick(self) -> None:
-        """Call as a step starts."""
-        self.begun_at = self._now()
+    def tick(self, now: float) -> None:
+        """A step started at this time."""
+        self.begun_at = now
         late_s = max(self.begun_at - self._origin - self.ticks * self.period_s, 0.0)
         missed = int(late_s / self.period_s)
         self.lateness.add(late_s)
@@ -57,28 +58,27 @@ class Clock:
             self.collections += 1
 
 
-@contextmanager
-def _high_priority() -> Iterator[None]:
-    try:
-        if sys.platform == "linux":
-            policy, before = os.sched_getscheduler(0), os.sched_getparam(0)
+def _raise_priority(stack: ExitStack) -> None:
+    if sys.platform == "linux":
+        # Helpers too: one that is pre-empted while it holds the interpreter lock would hold up the loop.
+        for thread in threading.enumerate():
+            number = thread.native_id or 0
+            before = os.sched_getscheduler(number), os.sched_getparam(number)
             # Below the kernel's interrupt threads, at 50, which deliver the frames.
-            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(40))
-        else:
-            process = psutil.Process()
-            nice = process.nice()
-            process.nice(getattr(psutil, "HIGH_PRIORITY_CLASS", -15))
-    except (OSError, psutil.Error):
-        raise InputError(
-            "--priority is not permitted to this user. On Linux, raise the rtprio limit (ulimit -r) to 40."
-        ) from None
-    try:
-        yield
-    finally:
-        if sys.platform == "linux":
-            os.sched_setscheduler(0, policy, before)
-        else:
-            process.nice(nice)
+            os.sched_setscheduler(
+                number, os.SCHED_FIFO, os.sched_param(40 if thread is threading.current_thread() else 39)
+            )
+            stack.callback(_restore, number, *before)
+    else:
+        process = psutil.Process()
+        before = process.nice()
+        process.nice(getattr(psutil, "HIGH_PRIORITY_CLASS", -15))
+        stack.callback(process.nice, before)
+
+
+def _restore(thread: int, policy: int, parameters: Any) -> None:
+    with suppress(ProcessLookupError):
+        os.sched_setscheduler(thread, policy, parameters)
 
 
 @contextmanager
@@ -91,6 +91,11 @@ def undisturbed(priority: bool) -> Iterator[None]:
         gc.disable()
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(0.0002)
-        if priority:
-            stack.enter_context(_high_priority())
+        try:
+            if priority:
+                _raise_priority(stack)
+        except (OSError, psutil.Error):
+            raise InputError(
+                "--priority is not permitted to this user. On Linux, raise the rtprio limit (ulimit -r) to 40."
+            ) from None
         yield

@@ -155,7 +155,7 @@ def write_table(path: Path, header: Sequence[str], chunks: Iterable[np.ndarray])
             file.write(text.replace(b"null", b"").replace(b"],[", b"\n") + b"\n")
 
 
-def write_log_table(path: Path, log: DecodedLog, every_s: float | None = None, *, units: bool = True) -> None:
+def write_log_table(path: Path, log: DecodedLog, every_s: float | None = None) -> None:
     """A row for each decoded frame; or one every so often, with each signal's latest value."""
     length = int(log.counts["duration_s"] / every_s + 1e-9) + 1 if every_s else len(log.time_s)
     width = 1 + len(log.series)
@@ -164,5 +164,5 @@ def write_log_table(path: Path, log: DecodedLog, every_s: float | None = None, *
             f"{path}: {length:,} rows of {width} columns are too many. Use --signal or a longer --resample."
         )
     chunk = max(_CHUNK_CELLS // width, 1)
-    header = ["time_s", *(f"{each.name} [{each.unit}]" if units and each.unit else each.name for each in log.series)]
+    header = ["time_s", *(f"{each.name} [{each.unit}]" if each.unit else each.name for each in log.series)]
     write_table(path, header, _resampled(log, every_s, length, chunk) if every_s else _by_frame(log, chunk))

@@ -14,7 +14,8 @@ from wattsplit.hil.port import Port, carries
 from wattsplit.sim.case import Case
 
 MAX_EVENTS = 1000
-MISSES_BEFORE_RESYNC = 3
+WINDOW = 0.75
+MISSES_BEFORE_RESYNC = 4
 # Windows ends a wait on a socket or a driver up to 16 ms late, but a sleep within 1 ms.
 _COARSE_S = 0.016 if sys.platform == "win32" else 0.0
 _NAP_S = 0.0005
@@ -58,12 +59,12 @@ class LockStep:
 
 class RealTime(LockStep):
     """The plant steps on its deadline. The controller steps once a period: as soon as the last of its every-step inputs
-    comes, if that is in the half period before its deadline, and otherwise on the deadline.
+    comes, if that is in the WINDOW of a period before its deadline, and otherwise on the deadline.
     """
 
     def __init__(self, case: Case, plant: PlantNode | None, controller: ControllerNode | None, spin: bool) -> None:
         super().__init__(case, plant, controller)
-        self.clock, self._spin = Clock(case.period_s), spin
+        self.clock, self._spin = Clock(case.period_s, perf_counter()), spin
         self.events: list[dict[str, Any]] = []
         self.status, self.outputs = ("starting", "none"), None
         self._round_trip, self._resyncs, self._misses = Histogram(), 0, 0
@@ -71,7 +72,7 @@ class RealTime(LockStep):
         self._last_input = next((p for p in reversed(codec.watched) if p.cycle_steps(case.period_s) == 1), None)
         watched = codec.watched if controller else case.program.port.codec.watched
         self._timeout_steps = min(page.timeout_steps(case.period_s) for page in watched)
-        self._started_at = self._read_at = self._sent_at = perf_counter()
+        self._started_at = self._first_at = self._read_at = self._sent_at = self._stepped_at = perf_counter()
 
     def time_s(self) -> float:
         return perf_counter() - self._started_at
@@ -80,8 +81,8 @@ class RealTime(LockStep):
         for node in (self.plant, self.controller):
             if node:
                 node.port.discard()
-        self.clock.start()
         self._read_at = self._stepped_at = self._first_at = perf_counter()
+        self.clock.start(self._first_at)
 
     def _wait(self, port: Port, until: float) -> int:
         """Return on a frame or at the time given, with the number of new inputs."""
@@ -120,21 +121,22 @@ class RealTime(LockStep):
                 self._round_trip.add(plant.port.heard_at - self._sent_at)
             if self._read_at >= due_at:
                 break
-        self.clock.tick()
+        self.clock.tick(self._read_at)
         plant.step(rows, at)
         self._sent_at = perf_counter()
 
     def _step_alone(self, controller: ControllerNode) -> None:
-        due_at, half_s = self.clock.due_at, 0.5 * self.period_s
-        opens_at = max(due_at - half_s, self._stepped_at + half_s)
+        due_at, period_s = self.clock.due_at, self.period_s
+        opens_at = max(due_at - WINDOW * period_s, self._stepped_at + (1 - WINDOW) * period_s)
         came_at = self._await_inputs(controller.port, opens_at, due_at)
-        self.clock.tick()
         controller.step()
         self._stepped_at = self._read_at
-        self._misses = self._misses + 1 if came_at < due_at - half_s else 0
+        self.clock.tick(self._read_at)
+        off_phase = came_at < opens_at or came_at > due_at - (1 - WINDOW) * period_s
+        self._misses = self._misses + 1 if off_phase else 0
         if self._misses >= MISSES_BEFORE_RESYNC:
-            # The sender's phase is outside the window. Deadlines only ever move later, so ramps keep their rate.
-            self.clock.delay((came_at + 0.5 * half_s - due_at) % self.period_s)
+            # Put the deadline half a period after the inputs. It only ever moves later, so no ramp runs fast.
+            self.clock.delay((came_at + 0.5 * period_s - due_at) % period_s)
             self._resyncs, self._misses = self._resyncs + 1, 0
 
     def step(self, rows: np.ndarray, at: int) -> None:
@@ -161,7 +163,7 @@ class RealTime(LockStep):
 
     def idle(self) -> None:
         sleep(max(self.clock.due_at - perf_counter(), 0.0))
-        self.clock.tick()
+        self.clock.tick(perf_counter())
 
     def timing(self) -> dict[str, Histogram]:
         latency = self.controller.latency if self.controller else self._round_trip

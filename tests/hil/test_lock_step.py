@@ -1,5 +1,12 @@
+import os
+
 import pytest
-from support import cli_json, shared
+from support import cli, cli_json, shared
+
+from wattsplit.hil.bench import Bench, Setup
+from wattsplit.hil.wire import BusChoice
+from wattsplit.sim import loop
+from wattsplit.sim.trace import Recorder
 
 
 @pytest.mark.parametrize("strategy", ["load-follower", "pid", "heuristic"])
@@ -11,3 +18,33 @@ def test_hil_and_simulate_give_identical_traces(tmp_path, strategy):
     assert {key: on_bus[key] for key in simulated} == simulated
     assert on_bus["interface"] == "virtual"
     assert on_bus["frames"] > 6 * on_bus["steps"] > 600_000
+
+
+def trace_of(run):
+    recorder = Recorder()
+    run([recorder])
+    return {name: column.tobytes() for name, column in recorder.columns().items()}
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        Setup(bus=BusChoice("wattsplit", f"test-{os.getpid()}")),
+        Setup(jit=False),
+        pytest.param(Setup(ecu="c"), marks=pytest.mark.ecu),
+        pytest.param(Setup(ecu="cortex-m4"), marks=pytest.mark.ecu),
+    ],
+    ids=["local-bus", "interpreted", "c", "cortex-m4"],
+)
+def test_every_bus_and_ecu_gives_the_simulation_s_trace(case, setup):
+    with Bench(case, setup) as bench:
+        on_bus = trace_of(lambda sinks: bench.run(sinks, duration_s=120))
+    assert on_bus == trace_of(lambda sinks: loop.run(case, sinks, duration_s=120))
+
+
+def test_report_has_the_bench_s_timing(tmp_path):
+    done = cli("hil", "--strategy", "heuristic", "--duration", 20, "--report", tmp_path / "run.html")
+    assert "1220 on virtual, in lock-step" in done.stdout  # six frames a step, and one a second
+    page = (tmp_path / "run.html").read_text("utf-8")
+    assert "Timing, measured" in page
+    assert "1220 on virtual" in page
