@@ -13,6 +13,7 @@ from wattsplit.inputs.files import MEGABYTE, read_text
 if TYPE_CHECKING:
     from cantools.database.can import Database, Signal
 
+MAX_DBC_BYTES = 50 * MEGABYTE
 _NO_VALUE = re.compile(r"not.?avail|unavail|^s?n/?a$|invalid|error|fault", re.IGNORECASE)
 
 
@@ -20,7 +21,7 @@ def load_database(path: Path, *, strict: bool = True) -> "Database":
     from cantools.database import UnsupportedDatabaseFormatError, load_string
 
     try:
-        return load_string(read_text(path, 50 * MEGABYTE), "dbc", strict=strict)  # type: ignore[return-value]
+        return load_string(read_text(path, MAX_DBC_BYTES), "dbc", strict=strict)  # type: ignore[return-value]
     except UnsupportedDatabaseFormatError as error:
         raise InputError(f"{path}: not a valid DBC: {' '.join(str(error.e_dbc).split())[:300]}") from None
 

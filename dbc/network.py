@@ -94,7 +94,7 @@ class Page:
         return max(TIMEOUT_CYCLES * cycle, round(MIN_TIMEOUT_S / period_s))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Network:
     pages: tuple[Page, ...]
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from wattsplit.controller.powertrain import Powertrain
 from wattsplit.controller.settings import settings_of
 from wattsplit.controller.strategy import Strategy, load_strategy
 from wattsplit.controller.supervision import Supervision
-from wattsplit.dbc.network import Network, load_network
+from wattsplit.dbc.network import Network
+from wattsplit.dbc.network_cache import cached_network
 from wattsplit.dbc.nodes import Node, controller_node, plant_node, values_of
 from wattsplit.inputs.errors import InputError
 from wattsplit.inputs.route_model import Route
@@ -76,6 +78,12 @@ class Case:
         return self.program.controller.calibration(self.period_s, **nest(values))
 
 
+@lru_cache(maxsize=16)
+def _program(powertrain: Powertrain, sensors: type, law: Strategy, network: Network) -> Program:
+    """A strategy from a file is read anew each time, so it never matches an earlier one."""
+    return Program(law, network, controller_node(powertrain, law, network), plant_node(powertrain, sensors, network))
+
+
 def make_case(
     vehicle: str | Path = DEFAULT,
     route: str | Path | Route = DEFAULT_ROUTE,
@@ -98,10 +106,8 @@ def make_case(
     model, powertrain = chosen.model, chosen.model.powertrain
     law = load_strategy(strategy or powertrain.default_strategy, powertrain)
     files = (Path(each) if each else None for each in (dbc, signal_map))
-    network = load_network(powertrain.name, values_of(powertrain, model.sensors, law), *files)
-    program = Program(
-        law, network, controller_node(powertrain, law, network), plant_node(powertrain, model.sensors, network)
-    )
+    network = cached_network(powertrain.name, values_of(powertrain, model.sensors, law), *files)
+    program = _program(powertrain, model.sensors, law, network)
     own = settings_of(law.cal, "strategy") | settings_of(Supervision, "supervision")
     values = {key: each.default for key, each in own.items()} | dict(chosen.values)
     road = route if isinstance(route, Route) else load_route(route)

@@ -1,5 +1,6 @@
 """The command line. Exit status: 0 done, 1 a check failed, 2 bad input."""
 
+import gc
 import logging
 import pkgutil
 import sys
@@ -37,6 +38,8 @@ def _root(
 
 
 def main() -> None:
+    # The libraries make many lasting objects on import. Collecting among them, then and at exit, only costs time.
+    gc.set_threshold(100_000)
     log = logging.getLogger("wattsplit")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
@@ -45,3 +48,5 @@ def main() -> None:
     except (InputError, CheckError) as error:
         note(f"error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()

@@ -12,7 +12,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -68,10 +68,27 @@ def _digest_of(source: Path) -> bytes:
     return hashlib.sha256(b"\0".join(each.read_bytes() for each in files)).digest()
 
 
+def _name(parts: Iterable[bytes], sources: Iterable[Path]) -> str:
+    digests = [*(hashlib.sha256(each).digest() for each in parts), *map(_digest_of, sources)]
+    return f"wattsplit_{hashlib.sha256(b''.join(digests)).hexdigest()[:32]}"
+
+
+def remembered(key: Iterable[bytes], sources: Iterable[Path], make: Callable[[], bytes]) -> bytes:
+    """What `make` gives, which must depend only on the key and on the code in `sources`."""
+    path = folder() / _name(key, sources) / "data.bin"
+    try:
+        os.utime(path.parent)
+        return path.read_bytes()
+    except OSError:
+        data = make()
+        write_files({path: data})
+        _drop_least_used()
+        return data
+
+
 def load_module(text: str, sources: Iterable[Path] = (), data: bytes = b"") -> ModuleType:
     """Import `text`. `sources` are the files and folders whose functions it compiles in; `data` lies beside it."""
-    parts = [text.encode(), data, *map(_digest_of, [Path(__file__).with_name("runtime.py"), *sources])]
-    name = f"wattsplit_{hashlib.sha256(b'|'.join(parts)).hexdigest()[:32]}"
+    name = _name([text.encode(), data], [Path(__file__).with_name("runtime.py"), *sources])
     if name not in sys.modules:
         path = folder() / name / "module.py"
         files = {path: text.encode(), path.with_name("data.bin"): data}

@@ -6,6 +6,8 @@ import pytest
 import wattsplit
 from wattsplit.controller.supervision import Fault
 from wattsplit.dbc.database import load_database
+from wattsplit.dbc.network import load_network
+from wattsplit.dbc.nodes import values_of
 from wattsplit.sim.case import make_case
 from wattsplit.sim.ends import InterpretedEcu, Plant, frame_buffer
 
@@ -122,3 +124,13 @@ def test_each_message_keeps_its_own_cycle_time():
     for _ in range(200):
         seen += sent["id"][: plant.exchange(sent, 0, sent)].tolist()
     assert [seen.count(each) for each in (0x110, 0x210, 0x200)] == [200, 20, 2]
+
+
+def test_cached_network_is_the_resolved_one_and_follows_an_edit(tmp_path):
+    case = make_case(**files(tmp_path))
+    values = values_of(case.vehicle.model.powertrain, case.vehicle.model.sensors, case.program.strategy)
+    assert (
+        case.program.network.pages == load_network("truck", values, tmp_path / "own.dbc", tmp_path / "own.toml").pages
+    )
+    edited = make_case(**files(tmp_path, MAP.replace("0x17", "0x18")))
+    assert edited.program.network.pages[-1].frame_id == 0x18FEF118

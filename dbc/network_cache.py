@@ -1,0 +1,47 @@
+"""Keeps resolved networks on disk: importing cantools and parsing a large DBC can take longer than the drive."""
+
+import functools
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from wattsplit.controller.subset.cache import remembered
+from wattsplit.dbc.database import MAX_DBC_BYTES, Chunk, Layout
+from wattsplit.dbc.network import Network, Page, Value, built_in_dbc, load_network
+from wattsplit.inputs import units
+from wattsplit.inputs.files import read_bytes
+
+
+def _layout(fields: dict[str, Any]) -> Layout:
+    chunks = tuple(Chunk(**each) for each in fields["chunks"])
+    return Layout(**fields | {"chunks": chunks, "no_value": fields["no_value"] and tuple(fields["no_value"])})
+
+
+def _page(fields: dict[str, Any]) -> Page:
+    restored = {
+        "match_ids": tuple(fields["match_ids"]),
+        "blank": bytes(fields["blank"]),
+        "selectors": tuple((_layout(layout), value) for layout, value in fields["selectors"]),
+        "signals": {name: _layout(each) for name, each in fields["signals"].items()},
+    }
+    return Page(**fields | restored)
+
+
+@functools.lru_cache(maxsize=16)
+def _from_json(text: bytes) -> Network:
+    return Network(tuple(map(_page, json.loads(text))))
+
+
+def cached_network(powertrain: str, values: Mapping[str, Value], dbc: Path | None, signal_map: Path | None) -> Network:
+    """As `load_network`, and the same object while nothing that goes into it has changed."""
+
+    def resolve() -> bytes:
+        pages = load_network(powertrain, values, dbc, signal_map).pages
+        return json.dumps([asdict(each) for each in pages], default=list).encode()
+
+    own = built_in_dbc(powertrain)
+    files = (own, own.with_suffix(".toml"), dbc, signal_map)
+    key = [repr(values).encode(), *(b"file" + read_bytes(each, MAX_DBC_BYTES) if each else b"" for each in files)]
+    return _from_json(remembered(key, [own.parent, Path(units.__file__)], resolve))
