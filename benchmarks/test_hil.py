@@ -44,7 +44,8 @@ def test_lock_step(benchmark, capsys, interface):
     benchmark.extra_info["ratio"] = min(plain_s) / stats.min
     with capsys.disabled():
         print(
-            f"\nLock-step on {interface}: {STEPS / stats.min:,.0f} steps/s; plain on virtual {STEPS / min(plain_s):,.0f}; "
+            f"\nLock-step on {interface}: {STEPS / stats.min:,.0f} steps/s; "
+            f"plain on virtual {STEPS / min(plain_s):,.0f}; "
             f"{min(plain_s) / stats.min:.2f} times by best rounds, {np.median(plain_s) / stats.median:.2f} by medians"
         )
 
@@ -102,6 +103,4 @@ def test_latency(benchmark, capsys, gap_s):
     mine, plain = (np.percentile(samples[name], [50, 90, 99], method="higher") for name in commands)
     benchmark.extra_info["ratio"] = mine[-1] / plain[-1]
     with capsys.disabled():
-        print(
-            f"\nLatency p50, p90, p99 in µs: ours {mine.round()}, plain {plain.round()}, ratio {(mine / plain).round(2)}"
-        )
+        print(f"\nLatency p50, p90, p99 in µs: ours {mine.round()}, plain {plain.round()}: {(mine / plain).round(2)}")

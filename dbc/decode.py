@@ -72,7 +72,7 @@ def decode(column: Column, data: np.ndarray, lengths: np.ndarray) -> tuple[np.nd
 
 
 def _selectors(message: "Message", signal: "Signal") -> tuple[tuple[Layout, tuple[int, ...]], ...]:
-    found = []
+    found: list[tuple[Layout, tuple[int, ...]]] = []
     while signal.multiplexer_signal and signal.multiplexer_ids and len(found) < len(message.signals):
         selector = message.get_signal_by_name(signal.multiplexer_signal)
         found.append((layout_of(selector), tuple(signal.multiplexer_ids)))

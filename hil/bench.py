@@ -33,7 +33,7 @@ SETTLED_S = 5.0
 
 @dataclass(frozen=True)
 class Setup:
-    """`controller_channel` puts the controller on a second adapter. `wait_s` holds the start until the peer is heard."""
+    """`controller_channel` puts the controller on a second adapter. `wait_s` holds the start until a peer is heard."""
 
     role: str = "both"
     ecu: str = "python"

@@ -1,7 +1,7 @@
 """Logs frames through python-can, in a process of its own.
 
-There, formatting and compressing cannot hold the loop's interpreter lock, and no signal to the bench, even a kill, leaves
-a BLF or MF4 file unfinished.
+There, formatting and compressing cannot hold the loop's interpreter lock, and no signal to the bench, even a kill,
+leaves a BLF or MF4 file unfinished.
 """
 
 import signal

@@ -38,7 +38,8 @@ class Series:
     def summary(self) -> dict[str, Any]:
         known = self.values[~np.isnan(self.values)]
         low, high = (float(known.min()), float(known.max())) if len(known) else (None, None)
-        return {"unit": self.unit, "values": len(known), "not_available": len(self.values) - len(known), "min": low, "max": high}  # fmt: skip
+        absent = len(self.values) - len(known)
+        return {"unit": self.unit, "values": len(known), "not_available": absent, "min": low, "max": high}
 
 
 @dataclass(frozen=True)

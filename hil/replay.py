@@ -28,8 +28,8 @@ Step = tuple[float, list[Frame], list[Frame]]
 class Replay:
     """Run through `rows`, then read `summary`.
 
-    If the log holds a setpoint message that is sent every step, each of its frames marks a step, so jitter cannot shift an
-    input into the wrong one. Otherwise steps follow the log's clock.
+    If the log holds a setpoint message that is sent every step, each of its frames marks a step, so jitter cannot
+    shift an input into the wrong one. Otherwise steps follow the log's clock.
     """
 
     def __init__(self, case: Case, ecu: Ecu, tolerances: Mapping[str, Any]) -> None:

@@ -36,7 +36,7 @@ def stop_on_signals(stop: Stop) -> Iterator[None]:
 
 
 def wind_down(pacing: LockStep, stop: Stop) -> None:
-    """Withhold the controller's inputs, so that its own supervision takes it to the safe state, until it is at rest there.
+    """Withhold the controller's inputs, until its own supervision has brought it to rest in the safe state.
 
     Cut short, the remaining steps are taken unheard and only the last is sent.
     """

@@ -12,6 +12,7 @@ from wattsplit.plant.course import CELL_M, Course
 
 MAX_SEGMENTS = 240
 MIN_SEGMENT_M = 500.0
+LENGTH_STEP_M = 5.0
 MAX_STANDSTILL_S = 120
 
 
@@ -43,10 +44,19 @@ class PreviewSensors:
     preview_catenary: Annotated[float, Param("", 0, 1, "Share of the segment under catenary")]
 
 
+def _segments(route_m: float) -> tuple[int, float]:
+    """Their number and length. Of the few finest splits, the one that best fits the length's resolution on the bus."""
+    most = min(max(int(route_m / MIN_SEGMENT_M), 1), MAX_SEGMENTS)
+    splits = [
+        (count, LENGTH_STEP_M * max(math.ceil(route_m / count / LENGTH_STEP_M - 1e-6), 1))
+        for count in range(most, int(0.85 * most), -1)
+    ]
+    return min(splits, key=lambda split: split[0] * split[1])
+
+
 def fill_preview(navigation: Any, course: Course, top_speed_mps: float) -> None:
     """Equal segments of at least 500 m. Mean speeds include traffic stops, but no break longer than two minutes."""
-    count = min(max(int(course.length_m / MIN_SEGMENT_M), 1), MAX_SEGMENTS)
-    length_m = 5.0 * max(math.ceil(course.length_m / count / 5.0), 1)
+    count, length_m = _segments(course.length_m)
     edges_m = (np.arange(count + 1) * length_m).clip(max=course.length_m)
     spans_m = np.diff(edges_m).clip(min=1e-6)
 

@@ -131,5 +131,5 @@ def run_optimum(
     powers = demand.offline.adopt(plant.state, best.split)
     if sinks:
         loop.run(case, [_overlay(demand, best.split, powers, sinks)], duration_s=duration_s)
-    summary = plant.summary() | {"strategy": OPTIMUM, "demand_from": case.program.strategy.name}
+    summary: dict[str, Any] = plant.summary() | {"strategy": OPTIMUM, "demand_from": case.program.strategy.name}
     return summary | _gap(summary, Solution(summary["fuel_kg"], best.error_kg, best.split))

@@ -18,7 +18,8 @@ from wattsplit.plant.memory import attributes
 from wattsplit.plant.offline import Split, Supply
 
 STAGE = np.dtype([*((name, float) for name in ("dt_s", "demand_w", "free_w", "low", "high", "enough")), ("curve", int)])
-_PATH = np.dtype([(name, float) for name in ("soc", "source_w", "battery_w", "fuel_kg")])
+_MEANS = ("source_w", "battery_w", "fuel_kg")
+_PATH = np.dtype([(name, float) for name in ("soc", *_MEANS)])
 MAX_PASSES = 40
 # The stated error is this many times what the last two corridors could still gain.
 ERROR_MARGIN = 5.0
@@ -98,6 +99,5 @@ def solve(
         if not (held and gains[-1] > small_kg):
             spacing /= grid.shrink
         origin = best["soc"][:-1] - half * spacing
-    means = (best[name][:-1] for name in ("source_w", "battery_w", "fuel_kg"))
-    split = Split(stages["dt_s"], stages["demand_w"], *means, best["soc"])
+    split = Split(stages["dt_s"], stages["demand_w"], soc=best["soc"], **{name: best[name][:-1] for name in _MEANS})
     return Solution(fuel_kg, ERROR_MARGIN * max(sum(gains[-2:]), small_kg), split)

@@ -1,7 +1,7 @@
 """Runs the SocketCAN tests on a real kernel's vcan, in a QEMU guest without a network.
 
-For a Debian x86-64 machine that has no AF_CAN or no right to add an interface. It needs qemu-system-x86 and apt's package
-lists, but not root: Debian's kernel and busybox are downloaded and unpacked under build/, not installed.
+For a Debian x86-64 machine that has no AF_CAN or no right to add an interface. It needs qemu-system-x86 and apt's
+package lists. Debian's kernel and busybox are downloaded and unpacked under build/, not installed.
 
     .venv/bin/python tools/vcan_guest.py
 """
@@ -22,6 +22,7 @@ MODULES = (
 )
 # The guest's processor is emulated and slow, so it uses what the host compiled for any processor.
 ENVIRONMENT = {"NUMBA_CPU_NAME": "generic", "WATTSPLIT_CACHE": str(WORK / "cache")}
+NINE_P = "-t 9p -o trans=virtio,msize=512000,cache=loose"
 PASSED = "wattsplit guest: passed"
 
 
@@ -53,13 +54,13 @@ def init_script(modules: list[Path]) -> str:
         "/busybox mkdir -p /tools /proc /dev /tmp && /busybox --install -s /tools && export PATH=/tools",
         "mount -t proc proc /proc; mount -t devtmpfs dev /dev; mount -t tmpfs tmp /tmp",
         *(f"insmod /{each.name}" for each in modules),
-        *(f"mkdir -p {path}; mount -t 9p -o trans=virtio,msize=512000,cache=loose {tag} {path}" for tag, path in mounts),
+        *(f"mkdir -p {path}; mount {NINE_P} {tag} {path}" for tag, path in mounts),
         "ln -s usr/lib usr/lib64 usr/bin /",
         "ip link add dev vcan0 type vcan; ip link set vcan0 mtu 72; ip link set vcan0 up; uname -sr",
         f"export HOME=/tmp LD_LIBRARY_PATH={shlex.quote(sys.base_prefix)}/lib PYTEST_DISABLE_PLUGIN_AUTOLOAD=1",
         f"export {shlex.join(f'{key}={value}' for key, value in ENVIRONMENT.items())}",
         f"cd {shlex.quote(str(ROOT))}",
-        f"test -e /proc/net/can && ip link show vcan0 && {shlex.quote(sys.executable)} -m pytest -v -p no:cacheprovider "
+        f"grep -q vcan0: /proc/net/dev && {shlex.quote(sys.executable)} -m pytest -v --color=no -p no:cacheprovider "
         f"tests/hil/test_socketcan.py && echo {PASSED}",
         "poweroff -f\n",
     ])  # fmt: skip
@@ -83,7 +84,7 @@ def main() -> int:
     tree = unpack_kernel()
     warm = [sys.executable, "-m", "wattsplit", "hil", "--strategy", "heuristic", "--duration", "1"]
     subprocess.run(warm, env=os.environ | ENVIRONMENT, stdout=subprocess.DEVNULL, check=True)
-    command = ["qemu-system-x86_64", "-m", "2G", "-cpu", "Nehalem", "-nic", "none", "-nographic", "-no-reboot"]
+    command = ["qemu-system-x86_64", "-m", "2G", "-cpu", "max", "-nic", "none", "-nographic", "-no-reboot"]
     command += ["-kernel", str(next(tree.glob("boot/vmlinuz-*"))), "-initrd", str(make_initramfs(tree))]
     command += ["-append", "console=ttyS0 quiet panic=-1"]
     for at, path in enumerate(shares()):

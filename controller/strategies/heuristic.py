@@ -13,9 +13,9 @@ class Calibration:
     soc_ref: Annotated[float, Param("", 0.05, 0.95, "Charge to hold")] = 0.6
     load_gain: Annotated[float, Param("", 0, 1, "r1: share of the load that the stacks follow", tune=(0, 1))] = 0.2
     soc_gain_per_s: Annotated[
-        float, Param("1/s", 0, 0.1, "r2: share of the missing energy made up each second", tune=(5e-5, 5e-3))
+        float, Param("1/s", 0, 0.1, "r2: share of the missing energy made up each second", tune=(2e-5, 5e-3))
     ] = 6e-4
-    ramp_w_per_s: Annotated[float, Param("W/s", 50, 1e6, "r3: fastest change of the request", tune=(200, 2e4))] = 2e3
+    ramp_w_per_s: Annotated[float, Param("W/s", 50, 1e6, "r3: fastest change of the request", tune=(50, 2e4))] = 2e3
     on_fraction: Annotated[
         float, Param("", 0, 2, "Share of one stack's best power above which to run", tune=(0.4, 1.5))
     ] = 0.8

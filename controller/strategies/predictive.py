@@ -23,6 +23,9 @@ class Predictive:
 
     plan: Planning
     smoothing_s: Annotated[float, Param("s", 0, 600, "Time constant of the request", tune=(1, 100))] = 40.0
+    back_off_s: Annotated[float, Param("s", 0, 600, "The same while the battery can take no more", tune=(1, 100))] = (
+        10.0
+    )
     follow_gain: Annotated[float, Param("", 0, 1, "Share of the load's swings to follow", tune=(0, 0.4))] = 0.03
     start_fraction: Annotated[
         float, Param("", 0, 2, "Planned share of one stack's best power above which to run", tune=(0.3, 1.2))
@@ -56,14 +59,17 @@ def follow_plan(cal: Predictive, state: Memory, inputs: Inputs, vehicle: Vehicle
     state.running = hysteresis(state.running, planned_w, cal.stop_fraction * best_w, cal.start_fraction * best_w)
     # The plan knows of no stops. Standing under a wire, the grid charges the battery for nothing.
     state.running = state.running and not (inputs.grid_power_w > 0.0 and inputs.speed_mps < STANDING_MPS)
-    target_w = 0.0
-    if state.running:
-        # Following the load a little saves battery losses; what the battery cannot take would go to the resistor.
-        target_w = max(planned_w, best_w) + cal.follow_gain * (load_w(inputs) - planned_w)
-        target_w = clamp(min(target_w, inputs.charge_limit_w + load_w(inputs)), idle_w, fc_max_w(fc))
-        state.request_w.output.value = max(state.request_w.output.value, idle_w)
-    request_w = low_pass(state.request_w, target_w, cal.smoothing_s, dt_s)
-    return request_w if state.running or request_w > idle_w else 0.0
+    room_w = inputs.charge_limit_w + load_w(inputs)
+    if room_w < max(state.request_w.output.value, idle_w):
+        # Braking fills the battery as fast as it can take, so the stacks' power would only heat the resistor.
+        return low_pass(state.request_w, max(room_w, 0.0), cal.back_off_s, dt_s)
+    if not state.running:
+        request_w = low_pass(state.request_w, 0.0, cal.smoothing_s, dt_s)
+        return request_w if request_w > idle_w else 0.0
+    # Following the load a little saves battery losses.
+    target_w = max(planned_w, best_w) + cal.follow_gain * (load_w(inputs) - planned_w)
+    state.request_w.output.value = max(state.request_w.output.value, idle_w)
+    return low_pass(state.request_w, clamp(target_w, idle_w, fc_max_w(fc)), cal.smoothing_s, dt_s)
 
 
 def with_zones(folder: Path) -> Callable[..., None]:

@@ -115,3 +115,11 @@ def test_it_still_arrives_as_planned_when_its_knowledge_is_wrong(settings):
     (ours, _), (theirs, _) = (drive(load_route("valley-250"), settings, each) for each in ("predictive", "heuristic"))
     assert ours["soc_end"] == pytest.approx(0.6, abs=0.03)
     assert ours["fuel_corrected_kg"] < 1.005 * theirs["fuel_corrected_kg"]
+
+
+@pytest.mark.parametrize("km", [0.3, 7.77, 120.6, 229.4, 358.14, 804.61])
+def test_segments_cover_the_route_and_little_more(km):
+    """An empty segment at the end would promise time to charge that never comes."""
+    navigation = Plant(base("predictive").with_route(road((km, 0)))).parameters.navigation
+    assert -0.01 < navigation.segments * navigation.length_m - km * 1000 < 0.2 * navigation.length_m
+    assert navigation.speed_mps[: navigation.segments] == pytest.approx(80 / 3.6, rel=0.06)

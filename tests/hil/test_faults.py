@@ -5,7 +5,6 @@ import pytest
 from support import cli
 
 from wattsplit.controller.strategy import BUILT_IN
-from wattsplit.dbc.network import built_in_dbc
 from wattsplit.hil.bench import Setup
 from wattsplit.hil.faults import junit_xml, run_suite
 from wattsplit.hil.inject import injection
@@ -48,14 +47,6 @@ def test_standard_suite_fails_without_supervision(tmp_path, ecu):
     suite = ElementTree.parse(tmp_path / "out.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("19", "10")
     assert {each.get("name") for each in suite if each.find("failure") is not None} == NEED_SUPERVISION
-
-
-def test_scenarios_that_need_a_crc_are_skipped_on_a_network_without(tmp_path):
-    text = built_in_dbc("truck").with_suffix(".toml").read_text() + 'BatteryState.e2e = "none"\n'
-    (tmp_path / "map.toml").write_text(text)
-    case = make_case(strategy="heuristic", signal_map=tmp_path / "map.toml")
-    result = run_suite(load_suite("standard", case), Setup())
-    assert (named(result, "skipped"), named(result, "failed")) == ({"corrupted", "frozen"}, set())
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ def by_strategy(result):
 
 
 def test_each_run_is_that_of_simulate_beside_its_optimum():
-    result = cli_json("compare", *"--route regional-35 --route hwfet --strategy pid --strategy optimum".split())
+    routes = ("--route", "regional-35", "--route", "hwfet")
+    result = cli_json("compare", *routes, "--strategy", "pid", "--strategy", "optimum")
     runs = result["runs"]
     order = [("regional-35", "pid"), ("regional-35", "optimum"), ("hwfet", "pid"), ("hwfet", "optimum")]
     assert [(run["route"], run["strategy"]) for run in runs] == order

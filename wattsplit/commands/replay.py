@@ -85,12 +85,10 @@ def _print_signals(log: Path, summary: dict[str, Any], as_json: bool) -> None:
     title = (
         f"{log.name}: {summary['decoded_frames']} of {summary['frames']} frames decoded, {summary['duration_s']:g} s"
     )
-    rows = [
-        (name, str(each["values"]), str(each["not_available"]))
-        + tuple("" if each[end] is None else f"{each[end]:.8g}" for end in ("min", "max"))
-        + (each["unit"],)
-        for name, each in summary["signals"].items()
-    ]
+    rows = []
+    for name, each in summary["signals"].items():
+        ends = ("" if each[end] is None else f"{each[end]:.8g}" for end in ("min", "max"))
+        rows.append((name, str(each["values"]), str(each["not_available"]), *ends, each["unit"]))
     print_table(title, rows, ("Signal", "Values", "Not available", "Min", "Max", "Unit"))
 
 

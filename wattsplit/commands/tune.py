@@ -64,7 +64,7 @@ def command(
     from wattsplit.inputs.files import atomic_path
     from wattsplit.sim.tune_space import parse_ranges
 
-    given = {"trials": trials, "degradation_weight": degradation_weight}
+    given: dict[str, Any] = {"trials": trials, "degradation_weight": degradation_weight}
     given |= {"start_weight": start_weight, "grid_weight": grid_weight, "drift_weight": drift_weight}
     arguments = api_arguments(options, routes) | {key: each for key, each in given.items() if each is not None}
     with ExitStack() as stack:

@@ -129,8 +129,7 @@ def bars(names: Sequence[str], groups: Mapping[str, ArrayLike], y_title: str) ->
         {"type": "bar", "name": plain(name), "x": places, "y": packed(values), "hoverinfo": "y+name"}
         for name, values in groups.items()
     ]
-    axes = {"xaxis": axis(showgrid=False, **_named_ticks(names)), "yaxis": axis(y_title)}
-    return figure(data, showlegend=True, **axes)
+    return figure(data, xaxis=axis(showgrid=False, **_named_ticks(names)), yaxis=axis(y_title), showlegend=True)
 
 
 def confusion(counts: ArrayLike, classes: Sequence[str]) -> Figure:
