@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+EXTRAS := ecu or mdf or rl or sumo or system
 FOLDERS := codegen controller dbc hil inputs learn plant sim
 
 .PHONY: demo test test-extras bench lint types firmware zones reference
@@ -9,10 +10,10 @@ demo: .venv/has-test
 	$(BIN)/wattsplit hil --route regional-35
 
 test: .venv/has-test
-	$(BIN)/python -m pytest -n auto -m "not (ecu or mdf or system)"
+	$(BIN)/python -m pytest -n auto -m "not ($(EXTRAS))"
 
-test-extras: .venv/has-test .venv/has-ecu .venv/has-mdf
-	$(BIN)/python -m pytest -n auto -m "ecu or mdf or system"
+test-extras: .venv/has-test .venv/has-ecu .venv/has-mdf .venv/has-rl .venv/has-sumo
+	$(BIN)/python -m pytest -n auto -m "$(EXTRAS)"
 
 bench: .venv/has-test .venv/has-ecu .venv/has-peers
 	$(BIN)/python -m pytest benchmarks
@@ -20,6 +21,9 @@ bench: .venv/has-test .venv/has-ecu .venv/has-peers
 zones: .venv/has-ecu
 	$(BIN)/wattsplit train zones --out build/zones
 	cp build/zones/zones.npz build/zones/zones.toml controller/strategies/data/
+
+firmware: .venv/has-ecu
+	$(BIN)/python -m wattsplit.codegen.rebuild_firmware firmware_export
 
 reference: .venv/has-test
 	$(BIN)/wattsplit parameters --markdown > docs/parameters.md

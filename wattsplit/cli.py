@@ -2,26 +2,18 @@
 
 import gc
 import logging
-import pkgutil
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from wattsplit import __version__, commands
+from wattsplit.commands.discovery import add_commands
 from wattsplit.commands.output import note
 from wattsplit.inputs.errors import CheckError, InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-for found in pkgutil.iter_modules(commands.__path__):
-    module = import_module(f"{commands.__name__}.{found.name}")
-    name = found.name.replace("_", "-")
-    if hasattr(module, "command"):
-        app.command(name)(module.command)
-    elif hasattr(module, "group"):
-        app.add_typer(module.group, name=name)
+add_commands(app, commands.__name__)
 
 
 def _print_version(asked: bool) -> None:

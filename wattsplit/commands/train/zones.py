@@ -1,46 +1,38 @@
-"""`wattsplit train`."""
+"""`wattsplit train zones`."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from wattsplit.commands.output import Json, note, print_json, print_table
 from wattsplit.commands.run_output import Report
 from wattsplit.commands.table_options import Columns, Sheet, Units, table_options
-
-group = Typer(help="Train a model from drives.", no_args_is_help=True, rich_markup_mode=None)
-
-Table = tuple[str, list[list[str]], list[str]]
-
-
-def _table(title: str, rows: list[dict[str, Any]], columns: Mapping[str, tuple[str, str]]) -> Table:
-    cells = [["" if row.get(key) is None else format(row[key], form) for key, form in columns.values()] for row in rows]
-    return title, cells, list(columns)
+from wattsplit.commands.train.tables import Table, table
 
 
 def _zone_tables(summary: Mapping[str, Any]) -> list[Table]:
     shares = zip(summary["pca_variance"], summary["mds_variance"], strict=True)
     chosen = summary["models"][summary["chosen"]]
     return [
-        _table(
+        table(
             f"Variance of {summary['windows']} windows",
             [{"at": at, "pca": pca, "mds": mds} for at, (pca, mds) in enumerate(shares, 1)],
             {"Component": ("at", ""), "PCA": ("pca", ".1%"), "MDS": ("mds", ".1%")},
         ),
-        _table(
+        table(
             f"Clusterings; {summary['clustering']} with {len(summary['zones'])} zones is kept",
             summary["cluster_scores"],
             {"Method": ("method", ""), "Zones": ("zones", ""), "Silhouette": ("silhouette", ".2f"),
              "Davies-Bouldin": ("davies_bouldin", ".2f"), "BIC": ("bic", ".0f"), "AIC": ("aic", ".0f")},
         ),
-        _table(
+        table(
             "Zones",
             [each | {"at": at, "kw": each["mean_power_w"] / 1000} for at, each in enumerate(summary["zones"])],
             {"Zone": ("at", ""), "Windows": ("windows", ""), "kW": ("kw", ".0f"), "kWh/km": ("mean_kwh_per_km", ".2f")},
         ),
-        _table(
+        table(
             f"Classifiers, judged on {summary['judged_on']}; {summary['chosen']} is kept. C for Cortex-M4F",
             [each | {"name": name} for name, each in summary["models"].items()],
             {"Family": ("name", ""), "Accuracy": ("accuracy", ".1%"), "Cross-validated": ("cv_accuracy", ".1%"),
@@ -55,8 +47,7 @@ def _zone_tables(summary: Mapping[str, Any]) -> list[Table]:
     ]  # fmt: skip
 
 
-@group.command()
-def zones(
+def command(
     files: Annotated[
         list[str] | None, Argument(help="Logs with power, or routes to simulate; by default, ours.")
     ] = None,
@@ -100,8 +91,8 @@ def zones(
         return
     for drive in [*drives, *tests]:
         print(f"{drive.name}: {drive.origin}")
-    for table in tables:
+    for each in tables:
         print()
-        print_table(*table)
+        print_table(*each)
     if out:
         print(f"\nDrive with it: wattsplit simulate --strategy {out / 'zones_strategy.py'}")

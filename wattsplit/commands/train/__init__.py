@@ -1,0 +1,8 @@
+"""`wattsplit train`: each module here with a `command` is one of its subcommands."""
+
+from typer import Typer
+
+from wattsplit.commands.discovery import add_commands
+
+group = Typer(help="Train a model from drives.", no_args_is_help=True, rich_markup_mode=None)
+add_commands(group, __name__)
