@@ -24,8 +24,8 @@ MODEL = SHIPPED_ZONES / "zones.npz"
 _PAGE = """\
 # The zone classifier
 
-`zones.h` and `zones.c` are the classifier of the `predictive` strategy on its own, as m2cgen prints it. `../ems.c` holds
-the same model as tables and loops; `wattsplit export --backend m2cgen` puts this form there. Both have the same bits.
+`zones.h` and `zones.c` are the classifier of the `predictive` strategy on its own, as m2cgen prints it. `../ems.c`
+holds the same model as tables and loops; `wattsplit export --backend m2cgen` puts this form there, with the same bits.
 
 Linked by zig {zig} at -Os. Instructions are emulated, and are not cycles. `make firmware` writes this page.
 

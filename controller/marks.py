@@ -10,7 +10,8 @@ class Traced:
 
 @dataclass(frozen=True)
 class Signal:
-    """This field comes from CAN, in this unit; while its frame is missing or bad it holds its default.
+    """This field comes from CAN, converted to this unit ("" for a fraction);
+    while its frame is missing or bad it holds its default.
 
     `name` is `Message.Signal` in the DBC; without it, the signal map binds the field by its own name.
     """

@@ -63,6 +63,6 @@ def load_strategy(source: str | Path, powertrain: Powertrain) -> Strategy:
         raise SubsetError(f"{where}: step changes {argument}, but may change only state and request.")
     for field in own["extra"].fields.values():
         if not (field.mark(Signal) and isinstance(field.type, Scalar)):
-            example = 'Annotated[float, Signal("RoadState.Grade")]'
+            example = 'Annotated[float, Signal("RoadState.Grade", "%")]'
             raise SubsetError(f"{where}: extra.{field.name} must be a number from CAN, such as {example}.")
     return Strategy(name, step, tuple(declared), **own)

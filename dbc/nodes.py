@@ -17,6 +17,7 @@ from wattsplit.controller.subset.types import ArrayType, Field, RecordType, Scal
 from wattsplit.controller.supervision import Status
 from wattsplit.dbc.codec import IMPORTS, Codec, Slot, delivery, function, record
 from wattsplit.dbc.network import Network, Value
+from wattsplit.inputs.errors import InputError
 from wattsplit.inputs.params import Param
 
 _SHARED_CALIBRATION = ["dt_s: float", "supervision: Supervision", "timing: Timing"]
@@ -100,7 +101,13 @@ def values_of(powertrain: Powertrain, sensors: type, strategy: Strategy) -> dict
     for field in strategy.extra.fields.values():
         signal = field.mark(Signal)
         assert signal is not None
-        values.setdefault(_extra_name(field), Value(signal.unit, False, True, signal.name))
+        place, known = f"{strategy.step.file}: extra.{field.name}", values.get(_extra_name(field))
+        if known and signal.unit not in (None, known.unit):
+            raise InputError(f"{place} is the vehicle's own signal, in {known.unit!r}. Leave out its unit.")
+        if not known and signal.unit is None and str(field.type) == "float":
+            example = f'Signal("{signal.name}", "m/s")'
+            raise InputError(f'{place} needs the unit to convert to, as in {example}. For a fraction, give "".')
+        values[_extra_name(field)] = known or Value(signal.unit, False, True, signal.name)
     return values
 
 

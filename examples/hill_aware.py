@@ -42,7 +42,7 @@ class Calibration:
 class Road:
     """From CAN. While its frame is missing or bad, a field holds its default."""
 
-    grade: Annotated[float, Signal("RoadState.Grade")] = 0.0
+    grade: Annotated[float, Signal("RoadState.Grade", "")] = 0.0  # converted from the DBC's % to a fraction
 
 
 @record

@@ -1,7 +1,7 @@
 """Each kind of fault, as a change to the frames of a step."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 
 from wattsplit.dbc.network import Page
 from wattsplit.hil.frames import ERROR, REMOTE, Frame
@@ -47,7 +47,10 @@ class _OnMessage(Injection):
         if not self.pages:
             known = signals if fault.kind == "override" else [*dict.fromkeys(p.message for p in pages), *signals]
             raise InputError(f"{name} is not on the bus. {suggest(name, known)}")
-        self.page, self._seen = self.pages[0], 0
+        self.page = self.pages[0]
+        # The pages of a multiplexed message count apart, or `every = 2` could hit one always and the other never.
+        self._siblings = [page for page in pages if page.message == self.page.message]
+        self._seen: Counter[int] = Counter()
         self.inward = self.page.from_controller
         self._held: deque[tuple[int, Frame]] = deque()
         self._last: Frame | None = None
@@ -65,8 +68,9 @@ class _OnMessage(Injection):
             if not carries(self.page, frame):
                 result.append(frame)
             elif step in self.steps:
-                self._seen += 1
-                if (self._seen - 1) % self.fault.every:
+                which = next((at for at, page in enumerate(self._siblings) if is_page(page, frame)), -1)
+                self._seen[which] += 1
+                if (self._seen[which] - 1) % self.fault.every:
                     result.append(frame)
                 else:
                     self.hits += 1

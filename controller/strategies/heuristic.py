@@ -1,4 +1,4 @@
-"""EMS 3 of the truck paper: the stacks stay near their best point, leaning towards the load and the charge reference."""
+"""EMS 3 of the truck paper: the stacks stay near their best point, leaning towards the load and a set charge."""
 
 from typing import Annotated
 

@@ -22,10 +22,8 @@ class Predictive:
     """The predictive strategy, and the heuristic that it falls back to."""
 
     plan: Planning
-    smoothing_s: Annotated[float, Param("s", 0, 600, "Time constant of the request", tune=(1, 100))] = 40.0
-    back_off_s: Annotated[float, Param("s", 0, 600, "The same while the battery can take no more", tune=(1, 100))] = (
-        10.0
-    )
+    smoothing_s: Annotated[float, Param("s", 0, 600, "Time constant of the request", tune=(5, 300))] = 40.0
+    back_off_s: Annotated[float, Param("s", 0, 600, "The same while the battery takes no more", tune=(1, 100))] = 10.0
     follow_gain: Annotated[float, Param("", 0, 1, "Share of the load's swings to follow", tune=(0, 0.4))] = 0.03
     start_fraction: Annotated[
         float, Param("", 0, 2, "Planned share of one stack's best power above which to run", tune=(0.3, 1.2))

@@ -164,7 +164,8 @@ def test_a_change_that_only_nan_shows_is_caught_by_the_random_input():
 @needs_ecu
 def test_the_command_reports_steps_and_mismatches_by_target():
     summary = cli_json("verify", "--strategy", "heuristic", "--route", "us06", "--random-steps", 300)
-    assert (summary["steps"], summary["random_steps"]) == (pytest.approx(6_000, abs=100), 300)
+    driven = cli_json("simulate", "--strategy", "heuristic", "--route", "us06")
+    assert (summary["steps"], summary["random_steps"]) == (driven["steps"], 300)
     assert summary["mismatches"] == {"c": 0, "cortex-m4": 0}
 
 

@@ -69,8 +69,8 @@ def test_the_programs_change_their_data_and_the_check_can_fail():
         chosen.check(chosen.data.tobytes())
 
 
-def test_numba_agrees_with_the_interpreter(count=25, seed=0):
-    chosen = batch(count, seed)
+def test_numba_agrees_with_the_interpreter():
+    chosen = batch(25, 0)
     step = compile_module({"inner": chosen.function}, entry_source("run", "inner", chosen.function)).run
     data = chosen.fresh()
     for row in range(len(data)):
@@ -89,8 +89,8 @@ def test_c_on_the_host_agrees(count, seed, level):
 
 @needs_ecu
 @pytest.mark.parametrize("target", ["cortex-m4", "cortex-m0plus", "rv32"])
-def test_c_on_an_emulated_core_agrees(target, count=100, seed=1):
-    chosen = batch(count, seed)
+def test_c_on_an_emulated_core_agrees(target):
+    chosen = batch(100, 1)
     core = Emulator(Image(link_elf(chosen.files, target, ["run_all"])))
     address = core.allocate(chosen.data.tobytes())
     core.call("run_all", address, len(chosen.data))
@@ -101,8 +101,8 @@ def test_c_on_an_emulated_core_agrees(target, count=100, seed=1):
 @pytest.mark.parametrize(
     ("compiler", "flags"), [("gcc", ["-O2", "-march=native"]), ("gcc", SANITIZERS), ("clang", ["-O2", "-march=native"])]
 )
-def test_system_compilers_agree_without_warnings_or_undefined_behaviour(tmp_path, compiler, flags, count=100, seed=1):
-    chosen = batch(count, seed)
+def test_system_compilers_agree_without_warnings_or_undefined_behaviour(tmp_path, compiler, flags):
+    chosen = batch(100, 1)
     write(tmp_path, chosen.files | {"main.c": MAIN})
     quiet = [f"-Wno-{each}" for each in POINTLESS[compiler].split()]
     run(compiler, *WARNINGS, *quiet, *flags, "p.c", "main.c", "-o", "program", cwd=tmp_path)
