@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-EXTRAS := ecu or mdf or rl or sumo or system
+EXTRAS := cluster or ecu or mdf or rl or sumo or system
 FOLDERS := codegen controller dbc hil inputs learn plant sim
 
 .PHONY: demo test test-extras bench lint types firmware zones reference
@@ -12,7 +12,7 @@ demo: .venv/has-test
 test: .venv/has-test
 	$(BIN)/python -m pytest -n auto -m "not ($(EXTRAS))"
 
-test-extras: .venv/has-test .venv/has-ecu .venv/has-mdf .venv/has-rl .venv/has-sumo
+test-extras: $(addprefix .venv/has-,test cluster ecu mdf rl sumo)
 	$(BIN)/python -m pytest -n auto -m "$(EXTRAS)"
 
 bench: .venv/has-test .venv/has-ecu .venv/has-peers

@@ -14,10 +14,14 @@ _COPIED = ("CMakeLists.txt", "test/main.c", "test/selftest.c", "test/selftest.h"
 _EXAMPLE_STEPS = 6
 
 
-def export_files(case: Case, backend: str = DEFAULT_BACKEND, steps: int = vectors.DEFAULT_STEPS) -> dict[str, str]:
-    """Each file's text by its path in the folder. It holds no date, version or path of this machine."""
+def require_supervision(case: Case) -> None:
     if not case.values["supervision.enabled"]:
         raise InputError("supervision.enabled is false, so the ECU would act on corrupt frames. Set it to true.")
+
+
+def export_files(case: Case, backend: str = DEFAULT_BACKEND, steps: int = vectors.DEFAULT_STEPS) -> dict[str, str]:
+    """Each file's text by its path in the folder. It holds no date, version or path of this machine."""
+    require_supervision(case)
     text, drive = translation(case, backend), vectors.record_drive(case, steps)
     return {
         **text.files,

@@ -13,12 +13,13 @@ _LINE = re.compile(r"([0-9a-f]{64})  ((?:\w[\w.-]*/)*\w[\w.-]*)")
 
 
 def _read(path: Path) -> bytes:
-    """A checkout on Windows may have changed the line ends, which is no edit."""
-    return read_bytes(path, 500 * MEGABYTE).replace(b"\r\n", b"\n")
+    return read_bytes(path, 500 * MEGABYTE)
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _digest(content: str | bytes) -> str:
+    """A checkout on Windows may have changed the line ends of a text, which is no edit."""
+    data = content.encode() if isinstance(content, str) else content
+    return hashlib.sha256(data if b"\0" in data else data.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def _listed(folder: Path) -> dict[str, str]:
@@ -30,11 +31,11 @@ def _listed(folder: Path) -> dict[str, str]:
     return {each[2]: each[1] for each in matches if each}
 
 
-def write_folder(folder: Path, files: Mapping[str, str]) -> None:
+def write_folder(folder: Path, files: Mapping[str, str | bytes]) -> None:
     """A file is ours if it is as the last export left it. Those of ours that are no longer wanted are deleted."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file. Give a folder.")
-    listed, digests = _listed(folder), {name: _digest(text.encode()) for name, text in files.items()}
+    listed, digests = _listed(folder), {name: _digest(text) for name, text in files.items()}
     present = {name: _digest(_read(folder / name)) for name in {*listed, *files} if (folder / name).is_file()}
     foreign = [name for name in files if name in present and present[name] not in (listed.get(name), digests[name])]
     if foreign:

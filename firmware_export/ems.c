@@ -37,18 +37,26 @@
 
 #define EMS_P11_COUNTERS (15)
 #define EMS_MAX_SEGMENTS (240)
-#define EMS_UNITS (8)
-#define EMS_INPUTS (2)
-#define EMS_UNITS_2 (3)
-#define EMS_INPUTS_2 (8)
+#define EMS_INFINITY_BITS (2139095040)
+#define EMS_LAST (228)
+#define EMS_WIDTH (6)
+#define EMS_MASK (63)
+#define EMS_LAST_2 (229)
+#define EMS_WIDTH_2 (2)
+#define EMS_MASK_2 (3)
+#define EMS_DEPTH (14)
+#define EMS_SLOT_BITS (2)
+#define EMS_SLOT_MASK (3)
 #define EMS_PRIOR_M (30000.0f)
 #define EMS_SPEED_STEP_MPS (0.25f)
 #define EMS_GRADE_STEP (1.0e-4f)
 #define EMS_MOTOR_EFFICIENCY (0.93f)
 #define EMS_CATENARY_STEP (0.1f)
 #define EMS_NEAREST_S (20.0f)
+#define EMS_SHARE_EVERY_S (0.1f)
 #define EMS_NO_BOUND_W (1.0e9f)
 #define EMS_SEGMENTS_PER_STEP (4)
+#define EMS_STANDING_MPS (0.1f)
 #define EMS_SOC_BAND (0.01f)
 #define EMS_ROUNDER (1.2582912e7f)
 
@@ -68,20 +76,66 @@ static const uint8_t ems_crc8_table[256] = {
     22u, 49u, 44u, 151u, 138u, 173u, 176u, 227u, 254u, 217u, 196u
 };
 
-static const float ems_weights[24] = {
-    -2.2642713f, 0.059405208f, 5.989666f, -10.225067f, 0.43528208f, -95.03197f, -18.147964f, 1.065154f, -112.624275f,
-    -0.42932242f, 0.027261714f, 201.13834f, -6.5616117f, 0.31692398f, 48.114998f, -12.299045f, 0.5491463f, 206.60124f,
-    12.05447f, -0.6748279f, 64.52226f, -1.8532742f, 0.08403964f, -145.8408f
+static const uint16_t ems_words[87] = {
+    800u, 16412u, 0u, 22367u, 4u, 16807u, 25230u, 4u, 3088u, 12288u, 293u, 48u, 68u, 49164u, 7168u, 2u, 49180u, 3072u,
+    192u, 768u, 3216u, 4161u, 16660u, 1040u, 33623u, 16652u, 1040u, 21121u, 16388u, 9216u, 4352u, 17668u, 3072u, 4096u,
+    39022u, 14645u, 72u, 49164u, 1040u, 2u, 272u, 3072u, 21248u, 4u, 48u, 4294u, 772u, 32u, 192u, 6520u, 5317u, 1u,
+    32772u, 3089u, 192u, 18756u, 3072u, 4352u, 768u, 112u, 28673u, 768u, 48u, 12558u, 17408u, 3072u, 17088u, 49164u,
+    1040u, 3u, 788u, 48u, 12946u, 16384u, 7168u, 64u, 16396u, 5365u, 16385u, 12u, 48u, 8651u, 49152u, 1024u, 12291u,
+    260u, 0u
 };
 
-static const float ems_weights_2[27] = {
-    -0.11277022f, -0.31816462f, 0.317732f, -5.4112864f, -0.41974446f, -1.2743201f, -0.26150066f, 1.8573041f, 0.1848266f,
-    0.9612308f, 0.074460074f, 1.6674803f, 2.508806f, -1.1183362f, 2.3461564f, -1.9787114f, -3.2213612f, 1.3011363f,
-    -1.218683f, -0.3888136f, -1.5823395f, 2.8971388f, 1.226137f, -0.36076176f, 2.2173362f, 1.2843839f, -2.0039237f
+static const uint16_t ems_distinct[34] = {
+    0u, 2u, 4u, 6u, 8u, 10u, 12u, 14u, 16u, 18u, 22u, 24u, 26u, 30u, 34u, 38u, 40u, 42u, 48u, 50u, 52u, 68u, 76u, 78u,
+    134u, 140u, 146u, 158u, 160u, 216u, 242u, 322u, 356u, 540u
+};
+
+static const uint8_t ems_table[229] = {
+    110u, 2u, 93u, 1u, 94u, 0u, 96u, 97u, 161u, 107u, 20u, 17u, 103u, 106u, 78u, 87u, 77u, 75u, 85u, 74u, 80u, 81u, 73u,
+    76u, 86u, 84u, 67u, 63u, 61u, 104u, 62u, 105u, 100u, 66u, 99u, 64u, 102u, 65u, 101u, 68u, 95u, 92u, 98u, 70u, 90u,
+    69u, 91u, 71u, 89u, 72u, 88u, 82u, 79u, 83u, 40u, 34u, 33u, 37u, 38u, 50u, 41u, 42u, 52u, 60u, 50u, 23u, 109u, 8u,
+    7u, 9u, 22u, 3u, 4u, 36u, 29u, 27u, 108u, 35u, 108u, 40u, 108u, 109u, 37u, 38u, 54u, 52u, 108u, 60u, 108u, 90u,
+    161u, 25u, 23u, 155u, 21u, 20u, 154u, 18u, 152u, 19u, 153u, 13u, 12u, 16u, 142u, 141u, 149u, 140u, 22u, 138u, 143u,
+    22u, 148u, 8u, 5u, 4u, 160u, 158u, 6u, 159u, 156u, 14u, 11u, 15u, 10u, 157u, 146u, 140u, 147u, 24u, 151u, 49u, 140u,
+    128u, 44u, 41u, 40u, 112u, 113u, 43u, 114u, 115u, 47u, 48u, 114u, 46u, 117u, 38u, 34u, 30u, 138u, 31u, 139u, 136u,
+    37u, 135u, 35u, 137u, 40u, 133u, 39u, 134u, 43u, 130u, 42u, 132u, 45u, 129u, 28u, 146u, 26u, 143u, 150u, 27u, 147u,
+    26u, 151u, 145u, 144u, 30u, 143u, 32u, 31u, 33u, 30u, 149u, 146u, 32u, 31u, 147u, 33u, 147u, 118u, 54u, 50u, 112u,
+    111u, 52u, 113u, 56u, 115u, 55u, 116u, 58u, 117u, 130u, 57u, 55u, 54u, 129u, 120u, 56u, 119u, 126u, 56u, 127u, 125u,
+    58u, 122u, 121u, 123u, 59u, 124u, 51u, 53u, 131u, 23u, 22u, 33u
+};
+
+static const int32_t ems_distinct_2[162] = {
+    -1001492716, -1000894540, -1000787269, -1000499799, -981355936, -977639266, -977596542, -976961908, -976707962,
+    -976548739, -974785268, -974498240, -974194397, -973280107, -973107133, -971526233, -970494303, -969371901,
+    -967430526, -966106454, -966082967, -963647645, -962067584, -956921917, -952006317, -949789345, -947387999,
+    -943254852, -942080540, -938785759, -936508545, -930179153, 934600824, 942205164, 943527624, 950623908, 950707418,
+    950759191, 951398780, 953603505, 954653266, 957864227, 960168087, 960459030, 960947149, 966218895, 973687438,
+    974559700, 974608809, 980459746, 981525337, 984826301, 985439467, 985507834, 985554016, 985575183, 987115903,
+    987789522, 989758481, 990810054, 993044612, 993521920, 994464186, 996047241, 996295795, 997435196, 997622775,
+    998368715, 998407202, 999319785, 999375087, 999401664, 999456966, 1000129897, 1000211318, 1000544605, 1000926065,
+    1011841225, 1012122832, 1012724657, 1093944229, 1096339854, 1096653338, 1096670411, 1097001669, 1097016645,
+    1097032185, 1097104277, 1098032272, 1098180591, 1098210556, 1098393306, 1098393813, 1098844917, 1098902960,
+    1098934569, 1099007653, 1099053104, 1099166863, 1099257147, 1099257166, 1099257185, 1099260437, 1099288407,
+    1099300063, 1099307982, 1099311403, 1099346258, 1099347939, 1099371222, 1099375949, 1099492440, 1099528291,
+    1099602069, 1099630793, 1099651214, 1099651247, 1099667329, 1099957044, 1099985311, 1100229256, 1100339093,
+    1100424083, 1100460227, 1100572193, 1100596053, 1100613148, 1101004602, 1101288010, 1101378498, 1101421914,
+    1101441672, 1101506436, 1101636924, 1101676667, 1102171454, 1102606780, 1102607353, 1102665148, 1102679244,
+    1102685565, 1102699230, 1102842128, 1102898078, 1102955739, 1102970864, 1103035519, 1103038551, 1103076694,
+    1103076699, 1103217940, 1103229749, 1103293555, 1103321916, 1103321937, 1103321956, 1103334942, 1103334961,
+    1103334979, 1103413623, 1103580401, 2139095040
+};
+
+static const uint16_t ems_words_2[30] = {
+    4372u, 33284u, 520u, 8714u, 2186u, 43146u, 4392u, 18530u, 5188u, 39237u, 41241u, 26968u, 26214u, 23145u, 26262u,
+    22950u, 39322u, 23145u, 38549u, 26217u, 27241u, 43414u, 39321u, 43430u, 39317u, 42393u, 27225u, 27238u, 2458u, 0u
+};
+
+static const uint8_t ems_first_split[2] = {
+    0u, 229u
 };
 
 static const float ems_zone_energy[9] = {
-    0.10145f, 10.223f, 0.13953f, 0.068212f, 9.5633f, 0.58559f, 0.070789f, 10.734f, 0.63769f
+    0.10126f, 10.162f, 0.16417f, 0.07071f, 9.5391f, 0.55837f, 0.073191f, 10.758f, 0.61202f
 };
 
 const ems_calibration_t ems_default_calibration = {
@@ -107,7 +161,7 @@ const ems_calibration_t ems_default_calibration = {
             .frontal_area_m2 = 10.0f,
         },
         .motor = {
-            .power_w = 400000.0f,
+            .power_w = 350000.0f,
         },
         .fuel_cell = {
             .stacks = 2,
@@ -136,20 +190,21 @@ const ems_calibration_t ems_default_calibration = {
         .plan = {
             .arrival_soc = 0.6f,
             .reserve = 0.08f,
-            .headroom = 0.05f,
-            .margin_s = 600.0f,
+            .headroom = 0.158f,
+            .margin_s = 1470.0f,
             .finish_s = 240.0f,
             .replan_s = 5.0f,
         },
-        .smoothing_s = 40.0f,
-        .follow_gain = 0.03f,
+        .smoothing_s = 101.0f,
+        .back_off_s = 41.5f,
+        .follow_gain = 0.071f,
         .start_fraction = 0.8f,
-        .stop_fraction = 0.1f,
+        .stop_fraction = -0.12f,
         .fallback = {
             .soc_ref = 0.6f,
-            .load_gain = 0.2f,
-            .soc_gain_per_s = 0.0006f,
-            .ramp_w_per_s = 2000.0f,
+            .load_gain = 0.04f,
+            .soc_gain_per_s = 0.000499f,
+            .ramp_w_per_s = 535.0f,
             .on_fraction = 0.8f,
             .off_fraction = 0.1f,
         },
@@ -175,18 +230,25 @@ static int32_t ems_truncate(float value)
     return (int32_t)value;
 }
 
-/* Wraps on overflow. */
-static int32_t ems_multiply(int32_t a, int32_t b)
-{
-    const uint32_t wrapped = (uint32_t)a * (uint32_t)b;
-    return (int32_t)wrapped;
-}
-
 static int32_t ems_raw_bits(float value)
 {
     union { float value; int32_t bits; } both;
     both.value = value;
     return both.bits;
+}
+
+/* Wraps on overflow. */
+static int32_t ems_shift_left(int32_t a, int32_t b)
+{
+    const uint32_t wrapped = (uint32_t)a << (uint32_t)b;
+    return (int32_t)wrapped;
+}
+
+/* Wraps on overflow. */
+static int32_t ems_multiply(int32_t a, int32_t b)
+{
+    const uint32_t wrapped = (uint32_t)a * (uint32_t)b;
+    return (int32_t)wrapped;
 }
 
 /* Keeps the low bits. */
@@ -741,79 +803,90 @@ static bool ems_store_segment(ems_preview_t *preview, const ems_navigation_t *na
     return changed;
 }
 
-/* NaN stays. */
-static float ems_relu(float value)
+/* Integers in the order of the floats. NaN is the highest in each input's first key, the lowest in its second. */
+static void ems_float_keys(const float *x, int32_t *keys)
 {
-    return (value < 0.0f) ? 0.0f : value;
+    for (int32_t i = 0; i < 2; i++) {
+        const int32_t bits = ems_raw_bits(x[i]);
+        const int32_t size = bits & 0x7FFFFFFF;
+        const int32_t key = (bits < 0) ? (-size) : size;
+        keys[2 * i] = (size > EMS_INFINITY_BITS) ? 0x7FFFFFFF : key;
+        keys[(2 * i) + 1] = (size > EMS_INFINITY_BITS) ? -2147483647 : key;
+    }
 }
 
-/* The table holds each unit's bias, then its weights. */
-static void ems_dense(const float *x, float *y)
+/* One field of a bit stream; it may straddle two words. */
+static int32_t ems_bit_field(int32_t index)
 {
-    for (int32_t unit = 0; unit < EMS_UNITS; unit++) {
-        const int32_t row = unit * 3;
-        float total = ems_weights[row];
-        for (int32_t i = 0; i < EMS_INPUTS; i++) {
-            total = total + (ems_weights[row + 1 + i] * x[i]);
+    const int32_t position = ems_clamp_int(index, 0, EMS_LAST) * EMS_WIDTH;
+    const int32_t at = position >> 4;
+    return (((int32_t)ems_words[at] | ems_shift_left((int32_t)ems_words[at + 1], 16)) >> (position & 0xF)) & EMS_MASK;
+}
+
+/* Each distinct value is stored once. */
+static int32_t ems_split_of(int32_t index)
+{
+    return (int32_t)ems_distinct[ems_min_int(ems_bit_field(index), 33)];
+}
+
+static int32_t ems_entry(int32_t index)
+{
+    return (int32_t)ems_table[ems_clamp_int(index, 0, 228)];
+}
+
+/* Each distinct value is stored once. */
+static int32_t ems_limit_of(int32_t index)
+{
+    return ems_distinct_2[ems_entry(index)];
+}
+
+/* One field of a bit stream; it may straddle two words. */
+static int32_t ems_value_of(int32_t index)
+{
+    const int32_t position = ems_clamp_int(index, 0, EMS_LAST_2) * EMS_WIDTH_2;
+    const int32_t at = position >> 4;
+    return (((int32_t)ems_words_2[at] | ems_shift_left((int32_t)ems_words_2[at + 1], 16)) >> (position & 0xF))
+            & EMS_MASK_2;
+}
+
+/* Splits are in pre-order and leaves in order; a split holds its key and how many splits lie to its left. */
+static int32_t ems_walk_tree(const int32_t *keys, int32_t tree)
+{
+    int32_t node = (int32_t)ems_first_split[ems_clamp_int(tree, 0, 1)];
+    int32_t remaining = (int32_t)ems_first_split[ems_clamp_int(ems_add(tree, 1), 0, 1)] - node;
+    int32_t leaf = ems_add(node, tree);
+    for (int32_t x = 0; x < EMS_DEPTH; x++) {
+        if (remaining == 0) {
+            break;
         }
-        y[unit] = ems_relu(total);
-    }
-}
-
-static float ems_identity(float value)
-{
-    return value;
-}
-
-/* The table holds each unit's bias, then its weights. */
-static void ems_dense_2(const float *x, float *y)
-{
-    for (int32_t unit = 0; unit < EMS_UNITS_2; unit++) {
-        const int32_t row = unit * 9;
-        float total = ems_weights_2[row];
-        for (int32_t i = 0; i < EMS_INPUTS_2; i++) {
-            total = total + (ems_weights_2[row + 1 + i] * x[i]);
-        }
-        y[unit] = ems_identity(total);
-    }
-}
-
-static void ems_stages(const float *x, float *y)
-{
-    float hidden[8];
-    for (int32_t k = 0; k < 8; k++) {
-        hidden[k] = 0.0f;
-    }
-    ems_dense(x, hidden);
-    ems_dense_2(hidden, y);
-}
-
-/* The first of the highest. If all are NaN, 0. */
-static int32_t ems_highest(const float *scores)
-{
-    int32_t best = 0;
-    for (int32_t label = 1; label < 3; label++) {
-        if (scores[label] > scores[best]) {
-            best = label;
+        const int32_t split = ems_split_of(node);
+        const int32_t left = split >> EMS_SLOT_BITS;
+        if (keys[split & EMS_SLOT_MASK] <= ems_limit_of(node)) {
+            remaining = left;
+            node = ems_add(node, 1);
+        } else {
+            remaining = ems_subtract(remaining, left + 1);
+            node = ems_add(node, left + 1);
+            leaf = ems_add(leaf, left + 1);
         }
     }
-    return best;
+    return ems_value_of(leaf);
 }
 
-static int32_t ems_class_of(const float *x)
+static int32_t ems_find_leaf(const float *x)
 {
-    float values[3];
-    for (int32_t k = 0; k < 3; k++) {
-        values[k] = 0.0f;
+    int32_t keys[4];
+    for (int32_t k = 0; k < 4; k++) {
+        keys[k] = 0;
     }
-    ems_stages(x, values);
-    return ems_highest(values);
+    ems_float_keys(x, keys);
+    return ems_walk_tree(keys, 0);
 }
 
 /* The index of the class. */
 static int32_t ems_zones(const float *x)
 {
-    return ems_class_of(x);
+    return ems_find_leaf(x);
 }
 
 /* NaN gives low. If the limits cross, high wins. */
@@ -962,19 +1035,18 @@ static void ems_finish(ems_plan_t *plan, const ems_planning_t *cal, float power_
 static void ems_narrow(ems_plan_t *plan, const ems_planning_t *cal, int32_t count, const ems_vehicle_t *vehicle)
 {
     const ems_battery_limits_t *battery = &vehicle->battery;
+    const float arrival = ems_clamp_float(cal->arrival_soc, battery->soc_min, battery->soc_max);
     if (plan->at >= count) {
-        const float arrival = ems_clamp_float(cal->arrival_soc, battery->soc_min, battery->soc_max);
         /* Near the end, pretend that the road goes on as planned, or each small error would swing the stacks. */
         const float extra_s = ems_max_float(cal->finish_s - plan->running_s, 0.0f);
         const float wanted_j = plan->need_j + ((arrival - plan->soc) * battery->energy_j)
                 + (extra_s * ems_max_float(plan->power_w, 0.0f));
         ems_finish(plan, cal, wanted_j / (plan->running_s + extra_s), arrival, vehicle);
     } else if (plan->time_s >= EMS_NEAREST_S) {
-        /* The further ahead, the less sure the prediction, and the wider the margins. */
+        /* The further ahead, the less sure the prediction, and the wider the margins; but never past the arrival. */
         const float doubt = ems_min_float(plan->time_s / cal->margin_s, 1.0f);
-        const float middle = 0.5f * (battery->soc_min + battery->soc_max);
-        const float floor = ems_min_float(battery->soc_min + (doubt * cal->reserve), middle);
-        const float top = ems_max_float(battery->soc_max - (doubt * cal->headroom), middle);
+        const float floor = ems_min_float(battery->soc_min + (doubt * cal->reserve), arrival);
+        const float top = ems_max_float(battery->soc_max - (doubt * cal->headroom), arrival);
         const float low_w = (plan->need_j + ((floor - plan->soc) * battery->energy_j)) / plan->running_s;
         const float high_w = (plan->need_j + ((top - plan->soc) * battery->energy_j)) / plan->running_s;
         if (low_w > plan->high_w) {
@@ -1002,11 +1074,12 @@ static void ems_replan(ems_plan_t *plan, const ems_planning_t *cal, const ems_co
         const ems_preview_t *preview, float position, const ems_inputs_t *inputs, const ems_vehicle_t *vehicle,
         float dt_s)
 {
+    plan->wait_s = plan->wait_s - dt_s;
+    if ((plan->wait_s > (0.5f * dt_s)) && (plan->ready || plan->scanning)) {
+        return;
+    }
+    plan->wait_s = EMS_SHARE_EVERY_S;
     if (!plan->scanning) {
-        plan->wait_s = plan->wait_s - dt_s;
-        if (plan->ready && (plan->wait_s > 0.0f)) {
-            return;
-        }
         plan->scanning = true;
         plan->at = ems_float_to_int(position);
         plan->part = ems_max_float(1.0f - (position - (float)plan->at), 0.001f);
@@ -1058,16 +1131,21 @@ static float ems_follow_plan(const ems_predictive_t *cal, ems_memory_t *state, c
     const float planned_w = state->plan.power_w;
     state->running = ems_hysteresis(state->running, planned_w, cal->stop_fraction * best_w,
             cal->start_fraction * best_w);
-    float target_w = 0.0f;
-    if (state->running) {
-        /* Following the load a little saves battery losses; what the battery cannot take would go to the resistor. */
-        target_w = ems_max_float(planned_w, best_w) + (cal->follow_gain * (ems_load_w(inputs) - planned_w));
-        target_w = ems_clamp_float(ems_min_float(target_w, inputs->charge_limit_w + ems_load_w(inputs)), idle_w,
-                ems_fc_max_w(fc));
-        state->request_w.output.value = ems_max_float(state->request_w.output.value, idle_w);
+    /* The plan knows of no stops. Standing under a wire, the grid charges the battery for nothing. */
+    state->running = state->running && !((inputs->grid_power_w > 0.0f) && (inputs->speed_mps < EMS_STANDING_MPS));
+    const float room_w = inputs->charge_limit_w + ems_load_w(inputs);
+    if (room_w < ems_max_float(state->request_w.output.value, idle_w)) {
+        /* Braking fills the battery as fast as it can take, so the stacks' power would only heat the resistor. */
+        return ems_low_pass(&state->request_w, ems_max_float(room_w, 0.0f), cal->back_off_s, dt_s);
     }
-    const float request_w = ems_low_pass(&state->request_w, target_w, cal->smoothing_s, dt_s);
-    return (state->running || (request_w > idle_w)) ? request_w : 0.0f;
+    if (!state->running) {
+        const float request_w = ems_low_pass(&state->request_w, 0.0f, cal->smoothing_s, dt_s);
+        return (request_w > idle_w) ? request_w : 0.0f;
+    }
+    /* Following the load a little saves battery losses. */
+    const float target_w = ems_max_float(planned_w, best_w) + (cal->follow_gain * (ems_load_w(inputs) - planned_w));
+    state->request_w.output.value = ems_max_float(state->request_w.output.value, idle_w);
+    return ems_low_pass(&state->request_w, ems_clamp_float(target_w, idle_w, ems_fc_max_w(fc)), cal->smoothing_s, dt_s);
 }
 
 /* One step from previous towards target. A NaN target falls. */

@@ -309,6 +309,7 @@ typedef struct {
 typedef struct {
     ems_planning_t plan;
     float smoothing_s; /* Time constant of the request; 0 to 600 s */
+    float back_off_s; /* The same while the battery takes no more; 0 to 600 s */
     float follow_gain; /* Share of the load's swings to follow; 0 to 1 */
     float start_fraction; /* Planned share of one stack's best power above which to run; 0 to 2 */
     float stop_fraction; /* Share of it below which to stop; -2 to 2 */

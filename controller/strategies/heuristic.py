@@ -11,15 +11,19 @@ class Calibration:
     """The gains of the paper's equations 11 and 12, for which it gives no values."""
 
     soc_ref: Annotated[float, Param("", 0.05, 0.95, "Charge to hold")] = 0.6
-    load_gain: Annotated[float, Param("", 0, 1, "r1: share of the load that the stacks follow", tune=(0, 1))] = 0.2
+    load_gain: Annotated[
+        float, Param("", 0, 1, "r1: share of the load that the stacks follow", "tuned", tune=(0, 1))
+    ] = 0.04
     soc_gain_per_s: Annotated[
-        float, Param("1/s", 0, 0.1, "r2: share of the missing energy made up each second", tune=(2e-5, 5e-3))
-    ] = 6e-4
-    ramp_w_per_s: Annotated[float, Param("W/s", 50, 1e6, "r3: fastest change of the request", tune=(50, 2e4))] = 2e3
+        float, Param("1/s", 0, 0.1, "r2: share of the missing energy made up each second", "tuned", tune=(2e-5, 5e-3))
+    ] = 0.000499
+    ramp_w_per_s: Annotated[
+        float, Param("W/s", 50, 1e6, "r3: fastest change of the request", "tuned", tune=(50, 2e4))
+    ] = 535.0
     on_fraction: Annotated[
-        float, Param("", 0, 2, "Share of one stack's best power above which to run", tune=(0.4, 1.5))
+        float, Param("", 0, 2, "Share of one stack's best power above which to run", "tuned", tune=(0.4, 1.5))
     ] = 0.8
-    off_fraction: Annotated[float, Param("", -2, 2, "Share of it below which to stop", tune=(-1, 0.4))] = 0.1
+    off_fraction: Annotated[float, Param("", -2, 2, "Share of it below which to stop", "tuned", tune=(-1, 0.4))] = 0.1
 
 
 @record

@@ -11,10 +11,10 @@ class Calibration:
     """The charge loop."""
 
     soc_ref: Annotated[float, Param("", 0.05, 0.95, "Charge to hold")] = 0.6
-    kp_w: Annotated[float, Param("W", 0, 1e8, "Power per unit of charge error", tune=(1e4, 2e7))] = 5e5
-    ki_w_per_s: Annotated[float, Param("W/s", 0, 1e6, "Integral gain", tune=(0.1, 1e5))] = 100.0
-    kd_w_s: Annotated[float, Param("W s", 0, 1e10, "Derivative gain", tune=(1e6, 1e10))] = 1e6
-    filter_s: Annotated[float, Param("s", 0.1, 600, "Time constant of the derivative", tune=(1, 600))] = 5.0
+    kp_w: Annotated[float, Param("W", 0, 1e8, "Power per unit of charge error", "tuned", tune=(1e4, 2e7))] = 19700000.0
+    ki_w_per_s: Annotated[float, Param("W/s", 0, 1e6, "Integral gain", "tuned", tune=(0.1, 1e5))] = 95600.0
+    kd_w_s: Annotated[float, Param("W s", 0, 1e10, "Derivative gain", "tuned", tune=(1e6, 1e10))] = 123000000.0
+    filter_s: Annotated[float, Param("s", 0.1, 600, "Time constant of the derivative", "tuned", tune=(1, 600))] = 21.4
 
 
 @record

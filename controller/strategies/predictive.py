@@ -22,13 +22,19 @@ class Predictive:
     """The predictive strategy, and the heuristic that it falls back to."""
 
     plan: Planning
-    smoothing_s: Annotated[float, Param("s", 0, 600, "Time constant of the request", tune=(5, 300))] = 40.0
-    back_off_s: Annotated[float, Param("s", 0, 600, "The same while the battery takes no more", tune=(1, 100))] = 10.0
-    follow_gain: Annotated[float, Param("", 0, 1, "Share of the load's swings to follow", tune=(0, 0.4))] = 0.03
+    smoothing_s: Annotated[float, Param("s", 0, 600, "Time constant of the request", "tuned", tune=(5, 300))] = 101.0
+    back_off_s: Annotated[
+        float, Param("s", 0, 600, "The same while the battery takes no more", "tuned", tune=(1, 100))
+    ] = 41.5
+    follow_gain: Annotated[float, Param("", 0, 1, "Share of the load's swings to follow", "tuned", tune=(0, 0.4))] = (
+        0.071
+    )
     start_fraction: Annotated[
-        float, Param("", 0, 2, "Planned share of one stack's best power above which to run", tune=(0.3, 1.2))
+        float, Param("", 0, 2, "Planned share of one stack's best power above which to run", "tuned", tune=(0.3, 1.2))
     ] = 0.8
-    stop_fraction: Annotated[float, Param("", -2, 2, "Share of it below which to stop", tune=(-0.5, 0.3))] = 0.1
+    stop_fraction: Annotated[
+        float, Param("", -2, 2, "Share of it below which to stop", "tuned", tune=(-0.5, 0.3))
+    ] = -0.12
     fallback: Annotated[heuristic.Calibration, Untuned()]
 
 

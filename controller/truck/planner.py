@@ -12,6 +12,8 @@ from wattsplit.controller.truck.records import Inputs, Vehicle, fc_max_w
 from wattsplit.controller.truck.zones import zone_j_per_m
 
 SEGMENTS_PER_STEP = 4
+# A shorter period does not plan faster, so the results do not depend on it.
+SHARE_EVERY_S = 0.1
 MOTOR_EFFICIENCY = 0.93
 NEAREST_S = 20.0
 # The zones' prediction weighs as much as this length of road, varying by this much, before anything is measured.
@@ -25,9 +27,12 @@ class Planning:
     """The charge corridor."""
 
     arrival_soc: Annotated[float, Param("", 0.05, 0.95, "Charge at the end of the route")] = 0.6
-    reserve: Annotated[float, Param("", 0, 0.4, "Charge kept above the window's floor", tune=(0, 0.2))] = 0.08
-    headroom: Annotated[float, Param("", 0, 0.4, "Room kept below the window's top", tune=(0, 0.2))] = 0.05
-    margin_s: Annotated[float, Param("s", 1, 1e4, "How far ahead both apply in full", tune=(100, 3000))] = 600.0
+    # Not tuned: it is there for a wrong preview, and a tuner that sees only right ones would give it away.
+    reserve: Annotated[float, Param("", 0, 0.4, "Charge kept above the window's floor")] = 0.08
+    headroom: Annotated[float, Param("", 0, 0.4, "Room kept below the window's top", "tuned", tune=(0, 0.2))] = 0.158
+    margin_s: Annotated[float, Param("s", 1, 1e4, "How far ahead both apply in full", "tuned", tune=(100, 3000))] = (
+        1470.0
+    )
     finish_s: Annotated[float, Param("s", 20, 3600, "Shortest time over which to reach the arrival charge")] = 240.0
     replan_s: Annotated[float, Param("s", 0, 600, "Pause between two passes over the route")] = 5.0
 
@@ -153,18 +158,17 @@ def finish(plan: Plan, cal: Planning, power_w: float, soc: float, vehicle: Vehic
 def narrow(plan: Plan, cal: Planning, count: int, vehicle: Vehicle) -> None:
     """Narrow the range of steady powers that stay in the corridor this far; finish when it closes or the route ends."""
     battery = vehicle.battery
+    arrival = clamp(cal.arrival_soc, battery.soc_min, battery.soc_max)
     if plan.at >= count:
-        arrival = clamp(cal.arrival_soc, battery.soc_min, battery.soc_max)
         # Near the end, pretend that the road goes on as planned, or each small error would swing the stacks.
         extra_s = max(cal.finish_s - plan.running_s, 0.0)
         wanted_j = plan.need_j + (arrival - plan.soc) * battery.energy_j + extra_s * max(plan.power_w, 0.0)
         finish(plan, cal, wanted_j / (plan.running_s + extra_s), arrival, vehicle)
     elif plan.time_s >= NEAREST_S:
-        # The further ahead, the less sure the prediction, and the wider the margins.
+        # The further ahead, the less sure the prediction, and the wider the margins; but never past the arrival.
         doubt = min(plan.time_s / cal.margin_s, 1.0)
-        middle = 0.5 * (battery.soc_min + battery.soc_max)
-        floor = min(battery.soc_min + doubt * cal.reserve, middle)
-        top = max(battery.soc_max - doubt * cal.headroom, middle)
+        floor = min(battery.soc_min + doubt * cal.reserve, arrival)
+        top = max(battery.soc_max - doubt * cal.headroom, arrival)
         low_w = (plan.need_j + (floor - plan.soc) * battery.energy_j) / plan.running_s
         high_w = (plan.need_j + (top - plan.soc) * battery.energy_j) / plan.running_s
         if low_w > plan.high_w:
@@ -192,10 +196,11 @@ def replan(
     dt_s: float,
 ) -> None:
     """One step's share of a pass over the route; position counts segments from its start."""
+    plan.wait_s -= dt_s
+    if plan.wait_s > 0.5 * dt_s and (plan.ready or plan.scanning):
+        return
+    plan.wait_s = SHARE_EVERY_S
     if not plan.scanning:
-        plan.wait_s -= dt_s
-        if plan.ready and plan.wait_s > 0.0:
-            return
         plan.scanning = True
         plan.at = int(position)
         plan.part = max(1.0 - (position - plan.at), 0.001)

@@ -35,109 +35,931 @@
 #pragma STDC FP_CONTRACT OFF
 #endif
 
-/* The table holds each unit's bias, then its weights. */
-static void zones_dense(const float *x, float *y)
+static int32_t zones_find_leaf(const float *x)
 {
-    float total;
-    total = -2.2642713f + 0.059405208f * x[0] + 5.989666f * x[1];
-    if (total < 0.0f) {
-        y[0] = 0.0f;
+    int32_t leaf;
+    if (x[0] <= 16.893213f) {
+        if (x[1] <= -0.005090388f) {
+            if (x[0] <= 15.940175f) {
+                leaf = 0;
+            } else {
+                if (x[1] <= -0.00514034f) {
+                    if (x[0] <= 15.995529f) {
+                        leaf = 1;
+                    } else {
+                        if (x[1] <= -0.0054188874f) {
+                            leaf = 1;
+                        } else {
+                            if (x[0] <= 16.190744f) {
+                                leaf = 0;
+                            } else {
+                                leaf = 1;
+                            }
+                        }
+                    }
+                } else {
+                    if (x[0] <= 16.277435f) {
+                        leaf = 0;
+                    } else {
+                        leaf = 1;
+                    }
+                }
+            }
+        } else {
+            if (x[1] == x[1]) {
+                if (x[0] <= 16.836582f) {
+                    if (x[1] <= -0.00028468363f) {
+                        if (x[1] <= -0.0003804042f) {
+                            leaf = 0;
+                        } else {
+                            if (x[0] <= 16.72624f) {
+                                leaf = 0;
+                            } else {
+                                leaf = 1;
+                            }
+                        }
+                    } else {
+                        if (x[0] <= 16.770102f) {
+                            if (x[1] <= 0.012925342f) {
+                                if (x[0] <= 14.280171f) {
+                                    if (x[1] <= 0.012663075f) {
+                                        if (x[1] <= 0.004977389f) {
+                                            if (x[0] <= 14.196599f) {
+                                                if (x[1] <= 0.00482219f) {
+                                                    leaf = 0;
+                                                } else {
+                                                    if (x[0] <= 11.266515f) {
+                                                        leaf = 0;
+                                                    } else {
+                                                        if (x[0] <= 13.551161f) {
+                                                            leaf = 2;
+                                                        } else {
+                                                            leaf = 0;
+                                                        }
+                                                    }
+                                                }
+                                            } else {
+                                                if (x[1] <= 0.0047842753f) {
+                                                    leaf = 0;
+                                                } else {
+                                                    leaf = 2;
+                                                }
+                                            }
+                                        } else {
+                                            if (x[1] <= 0.00515502f) {
+                                                if (x[0] <= 14.211419f) {
+                                                    leaf = 0;
+                                                } else {
+                                                    leaf = 2;
+                                                }
+                                            } else {
+                                                leaf = 0;
+                                            }
+                                        }
+                                    } else {
+                                        if (x[0] <= 14.182317f) {
+                                            leaf = 0;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    }
+                                } else {
+                                    if (x[1] <= 0.003964161f) {
+                                        if (x[1] <= 0.0033946952f) {
+                                            if (x[1] <= 0.0028067231f) {
+                                                leaf = 0;
+                                            } else {
+                                                if (x[0] <= 16.748472f) {
+                                                    leaf = 0;
+                                                } else {
+                                                    if (x[1] <= 0.0030261115f) {
+                                                        if (x[0] <= 16.763577f) {
+                                                            leaf = 0;
+                                                        } else {
+                                                            leaf = 2;
+                                                        }
+                                                    } else {
+                                                        leaf = 2;
+                                                    }
+                                                }
+                                            }
+                                        } else {
+                                            if (x[0] <= 16.666653f) {
+                                                if (x[1] <= 0.0037615278f) {
+                                                    leaf = 0;
+                                                } else {
+                                                    if (x[0] <= 16.666616f) {
+                                                        leaf = 0;
+                                                    } else {
+                                                        leaf = 2;
+                                                    }
+                                                }
+                                            } else {
+                                                if (x[1] <= 0.0034525662f) {
+                                                    if (x[0] <= 16.672892f) {
+                                                        leaf = 0;
+                                                    } else {
+                                                        leaf = 2;
+                                                    }
+                                                } else {
+                                                    if (x[1] <= 0.0037178537f) {
+                                                        if (x[0] <= 16.666689f) {
+                                                            leaf = 0;
+                                                        } else {
+                                                            leaf = 2;
+                                                        }
+                                                    } else {
+                                                        leaf = 2;
+                                                    }
+                                                }
+                                            }
+                                        }
+                                    } else {
+                                        if (x[1] <= 0.003982083f) {
+                                            if (x[0] <= 16.051348f) {
+                                                if (x[0] <= 15.509969f) {
+                                                    leaf = 0;
+                                                } else {
+                                                    leaf = 2;
+                                                }
+                                            } else {
+                                                if (x[0] <= 16.494413f) {
+                                                    leaf = 0;
+                                                } else {
+                                                    leaf = 2;
+                                                }
+                                            }
+                                        } else {
+                                            if (x[1] <= 0.0044327895f) {
+                                                if (x[0] <= 15.335201f) {
+                                                    leaf = 0;
+                                                } else {
+                                                    if (x[1] <= 0.0044070375f) {
+                                                        if (x[0] <= 15.509485f) {
+                                                            leaf = 0;
+                                                        } else {
+                                                            leaf = 2;
+                                                        }
+                                                    } else {
+                                                        leaf = 2;
+                                                    }
+                                                }
+                                            } else {
+                                                if (x[1] <= 0.0044451654f) {
+                                                    if (x[0] <= 15.306624f) {
+                                                        leaf = 0;
+                                                    } else {
+                                                        leaf = 2;
+                                                    }
+                                                } else {
+                                                    if (x[1] <= 0.0044709174f) {
+                                                        if (x[0] <= 15.165176f) {
+                                                            leaf = 0;
+                                                        } else {
+                                                            leaf = 2;
+                                                        }
+                                                    } else {
+                                                        leaf = 2;
+                                                    }
+                                                }
+                                            }
+                                        }
+                                    }
+                                }
+                            } else {
+                                if (x[0] <= 13.850122f) {
+                                    leaf = 2;
+                                } else {
+                                    if (x[1] <= 0.013485835f) {
+                                        if (x[0] <= 13.866405f) {
+                                            leaf = 0;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                }
+                            }
+                        } else {
+                            if (x[1] <= 0.0001100792f) {
+                                if (x[1] <= 4.5082328e-5f) {
+                                    if (x[1] <= 4.0271247e-5f) {
+                                        leaf = 0;
+                                    } else {
+                                        leaf = 1;
+                                    }
+                                } else {
+                                    if (x[1] <= 8.1746075e-5f) {
+                                        leaf = 0;
+                                    } else {
+                                        if (x[1] <= 8.63997e-5f) {
+                                            leaf = 1;
+                                        } else {
+                                            leaf = 0;
+                                        }
+                                    }
+                                }
+                            } else {
+                                if (x[1] <= 0.000983338f) {
+                                    if (x[1] <= 0.00014481372f) {
+                                        leaf = 2;
+                                    } else {
+                                        if (x[1] <= 0.0001783393f) {
+                                            leaf = 0;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    }
+                                } else {
+                                    if (x[1] <= 0.0014390027f) {
+                                        leaf = 1;
+                                    } else {
+                                        if (x[1] <= 0.0026955912f) {
+                                            leaf = 0;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    }
+                                }
+                            }
+                        }
+                    }
+                } else {
+                    if (x[1] <= 0.000983338f) {
+                        if (x[1] <= -0.0001311013f) {
+                            if (x[0] <= 16.884197f) {
+                                if (x[1] <= -0.0006995421f) {
+                                    if (x[1] <= -0.0007143237f) {
+                                        leaf = 0;
+                                    } else {
+                                        leaf = 1;
+                                    }
+                                } else {
+                                    if (x[1] <= -0.0006902741f) {
+                                        leaf = 0;
+                                    } else {
+                                        if (x[1] <= -0.00020598061f) {
+                                            leaf = 1;
+                                        } else {
+                                            leaf = 0;
+                                        }
+                                    }
+                                }
+                            } else {
+                                if (x[1] <= -0.0049565244f) {
+                                    leaf = 1;
+                                } else {
+                                    if (x[1] <= -0.0009700898f) {
+                                        leaf = 0;
+                                    } else {
+                                        leaf = 1;
+                                    }
+                                }
+                            }
+                        } else {
+                            if (x[1] <= 8.136938e-5f) {
+                                if (x[1] <= -2.9174551e-5f) {
+                                    if (x[1] <= -4.408999e-5f) {
+                                        leaf = 1;
+                                    } else {
+                                        if (x[0] <= 16.839788f) {
+                                            leaf = 0;
+                                        } else {
+                                            leaf = 1;
+                                        }
+                                    }
+                                } else {
+                                    if (x[1] <= 8.076176e-5f) {
+                                        leaf = 1;
+                                    } else {
+                                        if (x[0] <= 16.839788f) {
+                                            leaf = 0;
+                                        } else {
+                                            leaf = 1;
+                                        }
+                                    }
+                                }
+                            } else {
+                                if (x[1] <= 0.0001100792f) {
+                                    if (x[0] <= 16.839788f) {
+                                        leaf = 1;
+                                    } else {
+                                        if (x[0] <= 16.884197f) {
+                                            if (x[1] <= 8.1746075e-5f) {
+                                                leaf = 2;
+                                            } else {
+                                                if (x[1] <= 8.63997e-5f) {
+                                                    leaf = 1;
+                                                } else {
+                                                    leaf = 2;
+                                                }
+                                            }
+                                        } else {
+                                            leaf = 1;
+                                        }
+                                    }
+                                } else {
+                                    leaf = 2;
+                                }
+                            }
+                        }
+                    } else {
+                        if (x[1] <= 0.001452338f) {
+                            if (x[1] <= 0.0014390027f) {
+                                leaf = 1;
+                            } else {
+                                if (x[0] <= 16.839788f) {
+                                    leaf = 0;
+                                } else {
+                                    leaf = 1;
+                                }
+                            }
+                        } else {
+                            if (x[1] <= 0.0026955912f) {
+                                if (x[0] <= 16.839788f) {
+                                    leaf = 0;
+                                } else {
+                                    leaf = 2;
+                                }
+                            } else {
+                                leaf = 2;
+                            }
+                        }
+                    }
+                }
+            } else {
+                if (x[0] <= 15.335201f) {
+                    leaf = 0;
+                } else {
+                    leaf = 2;
+                }
+            }
+        }
     } else {
-        y[0] = total;
-    }
-    total = -10.225067f + 0.43528208f * x[0] + -95.03197f * x[1];
-    if (total < 0.0f) {
-        y[1] = 0.0f;
-    } else {
-        y[1] = total;
-    }
-    total = -18.147964f + 1.065154f * x[0] + -112.624275f * x[1];
-    if (total < 0.0f) {
-        y[2] = 0.0f;
-    } else {
-        y[2] = total;
-    }
-    total = -0.42932242f + 0.027261714f * x[0] + 201.13834f * x[1];
-    if (total < 0.0f) {
-        y[3] = 0.0f;
-    } else {
-        y[3] = total;
-    }
-    total = -6.5616117f + 0.31692398f * x[0] + 48.114998f * x[1];
-    if (total < 0.0f) {
-        y[4] = 0.0f;
-    } else {
-        y[4] = total;
-    }
-    total = -12.299045f + 0.5491463f * x[0] + 206.60124f * x[1];
-    if (total < 0.0f) {
-        y[5] = 0.0f;
-    } else {
-        y[5] = total;
-    }
-    total = 12.05447f + -0.6748279f * x[0] + 64.52226f * x[1];
-    if (total < 0.0f) {
-        y[6] = 0.0f;
-    } else {
-        y[6] = total;
-    }
-    total = -1.8532742f + 0.08403964f * x[0] + -145.8408f * x[1];
-    if (total < 0.0f) {
-        y[7] = 0.0f;
-    } else {
-        y[7] = total;
-    }
-}
-
-/* The table holds each unit's bias, then its weights. */
-static void zones_dense_2(const float *x, float *y)
-{
-    float total;
-    total = -0.11277022f + -0.31816462f * x[0] + 0.317732f * x[1] + -5.4112864f * x[2] + -0.41974446f * x[3];
-    total = total + -1.2743201f * x[4] + -0.26150066f * x[5] + 1.8573041f * x[6] + 0.1848266f * x[7];
-    y[0] = total;
-    total = 0.9612308f + 0.074460074f * x[0] + 1.6674803f * x[1] + 2.508806f * x[2] + -1.1183362f * x[3];
-    total = total + 2.3461564f * x[4] + -1.9787114f * x[5] + -3.2213612f * x[6] + 1.3011363f * x[7];
-    y[1] = total;
-    total = -1.218683f + -0.3888136f * x[0] + -1.5823395f * x[1] + 2.8971388f * x[2] + 1.226137f * x[3];
-    total = total + -0.36076176f * x[4] + 2.2173362f * x[5] + 1.2843839f * x[6] + -2.0039237f * x[7];
-    y[2] = total;
-}
-
-static void zones_stages(const float *x, float *y)
-{
-    float hidden[8];
-    for (int32_t k = 0; k < 8; k++) {
-        hidden[k] = 0.0f;
-    }
-    zones_dense(x, hidden);
-    zones_dense_2(hidden, y);
-}
-
-/* The first of the highest. If all are NaN, 0. */
-static int32_t zones_highest(const float *scores)
-{
-    int32_t best = 0;
-    for (int32_t label = 1; label < 3; label++) {
-        if (scores[label] > scores[best]) {
-            best = label;
+        if (x[0] == x[0]) {
+            if (x[1] <= -7.468952e-5f) {
+                if (x[1] <= -0.0001311013f) {
+                    if (x[0] <= 24.419624f) {
+                        if (x[1] <= -0.00022897353f) {
+                            if (x[1] <= -0.00028468363f) {
+                                if (x[0] <= 24.419588f) {
+                                    if (x[1] <= -0.00032390276f) {
+                                        leaf = 1;
+                                    } else {
+                                        if (x[0] <= 24.365454f) {
+                                            leaf = 1;
+                                        } else {
+                                            if (x[1] <= -0.0002853672f) {
+                                                if (x[0] <= 24.419548f) {
+                                                    leaf = 1;
+                                                } else {
+                                                    leaf = 2;
+                                                }
+                                            } else {
+                                                leaf = 2;
+                                            }
+                                        }
+                                    }
+                                } else {
+                                    if (x[1] <= -0.0005000147f) {
+                                        if (x[1] <= -0.0005532334f) {
+                                            leaf = 1;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    } else {
+                                        if (x[1] <= -0.0004130704f) {
+                                            leaf = 1;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    }
+                                }
+                            } else {
+                                if (x[0] <= 23.504425f) {
+                                    if (x[0] <= 23.231869f) {
+                                        leaf = 1;
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                } else {
+                                    if (x[0] <= 23.951834f) {
+                                        leaf = 1;
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                }
+                            }
+                        } else {
+                            if (x[0] <= 23.205805f) {
+                                if (x[1] <= -0.00020598061f) {
+                                    leaf = 1;
+                                } else {
+                                    if (x[0] <= 23.166862f) {
+                                        leaf = 1;
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                }
+                            } else {
+                                if (x[0] <= 23.611141f) {
+                                    leaf = 2;
+                                } else {
+                                    if (x[1] <= -0.00020598061f) {
+                                        if (x[0] <= 23.951824f) {
+                                            leaf = 1;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                }
+                            }
+                        }
+                    } else {
+                        if (x[1] <= -0.0006995421f) {
+                            if (x[1] <= -0.00075375114f) {
+                                if (x[1] <= -0.0009700898f) {
+                                    leaf = 1;
+                                } else {
+                                    if (x[0] <= 24.912569f) {
+                                        leaf = 1;
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                }
+                            } else {
+                                if (x[0] <= 24.444464f) {
+                                    leaf = 1;
+                                } else {
+                                    if (x[1] <= -0.0007512643f) {
+                                        if (x[0] <= 24.594465f) {
+                                            leaf = 1;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                }
+                            }
+                        } else {
+                            if (x[0] <= 24.444393f) {
+                                if (x[1] <= -0.0004899463f) {
+                                    if (x[1] <= -0.00057091936f) {
+                                        leaf = 1;
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                } else {
+                                    if (x[1] <= -0.00044310352f) {
+                                        leaf = 1;
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                }
+                            } else {
+                                if (x[1] <= -0.0005876266f) {
+                                    if (x[0] <= 24.44443f) {
+                                        leaf = 1;
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                } else {
+                                    leaf = 2;
+                                }
+                            }
+                        }
+                    }
+                } else {
+                    if (x[0] <= 23.87329f) {
+                        if (x[0] <= 23.205805f) {
+                            leaf = 1;
+                        } else {
+                            leaf = 2;
+                        }
+                    } else {
+                        if (x[0] <= 23.879072f) {
+                            leaf = 1;
+                        } else {
+                            if (x[1] <= -9.082011e-5f) {
+                                if (x[0] <= 24.243753f) {
+                                    leaf = 1;
+                                } else {
+                                    leaf = 2;
+                                }
+                            } else {
+                                leaf = 2;
+                            }
+                        }
+                    }
+                }
+            } else {
+                if (x[1] <= 0.0009179247f) {
+                    if (x[0] <= 23.205805f) {
+                        if (x[0] <= 20.54018f) {
+                            if (x[1] <= 0.00018967614f) {
+                                if (x[1] <= 0.00014481372f) {
+                                    if (x[1] <= 0.0001100792f) {
+                                        leaf = 1;
+                                    } else {
+                                        if (x[0] <= 17.183783f) {
+                                            leaf = 2;
+                                        } else {
+                                            leaf = 1;
+                                        }
+                                    }
+                                } else {
+                                    if (x[0] <= 17.324503f) {
+                                        leaf = 2;
+                                    } else {
+                                        if (x[1] <= 0.00018257307f) {
+                                            leaf = 1;
+                                        } else {
+                                            if (x[0] <= 17.37929f) {
+                                                leaf = 2;
+                                            } else {
+                                                leaf = 1;
+                                            }
+                                        }
+                                    }
+                                }
+                            } else {
+                                if (x[0] <= 17.41824f) {
+                                    if (x[1] <= 0.0005744968f) {
+                                        leaf = 2;
+                                    } else {
+                                        if (x[1] <= 0.0005773553f) {
+                                            if (x[0] <= 17.37929f) {
+                                                leaf = 2;
+                                            } else {
+                                                leaf = 1;
+                                            }
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    }
+                                } else {
+                                    if (x[1] <= 0.0005237245f) {
+                                        if (x[0] <= 17.448977f) {
+                                            leaf = 2;
+                                        } else {
+                                            leaf = 1;
+                                        }
+                                    } else {
+                                        leaf = 1;
+                                    }
+                                }
+                            }
+                        } else {
+                            if (x[1] <= 8.63997e-5f) {
+                                if (x[1] <= 4.5082328e-5f) {
+                                    if (x[1] <= -2.5032323e-5f) {
+                                        leaf = 1;
+                                    } else {
+                                        if (x[0] <= 23.166862f) {
+                                            leaf = 1;
+                                        } else {
+                                            if (x[1] <= -1.4389007e-5f) {
+                                                if (x[0] <= 23.193748f) {
+                                                    leaf = 1;
+                                                } else {
+                                                    leaf = 2;
+                                                }
+                                            } else {
+                                                leaf = 2;
+                                            }
+                                        }
+                                    }
+                                } else {
+                                    if (x[0] <= 23.055534f) {
+                                        if (x[1] <= 8.1746075e-5f) {
+                                            leaf = 1;
+                                        } else {
+                                            if (x[0] <= 22.225216f) {
+                                                leaf = 1;
+                                            } else {
+                                                leaf = 2;
+                                            }
+                                        }
+                                    } else {
+                                        if (x[1] <= 8.076176e-5f) {
+                                            if (x[0] <= 23.056627f) {
+                                                leaf = 1;
+                                            } else {
+                                                leaf = 2;
+                                            }
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    }
+                                }
+                            } else {
+                                if (x[1] <= 0.0001100792f) {
+                                    if (x[0] <= 21.20568f) {
+                                        leaf = 1;
+                                    } else {
+                                        if (x[1] <= 0.00010244118f) {
+                                            leaf = 2;
+                                        } else {
+                                            if (x[0] <= 21.281485f) {
+                                                leaf = 1;
+                                            } else {
+                                                leaf = 2;
+                                            }
+                                        }
+                                    }
+                                } else {
+                                    if (x[1] <= 0.00018257307f) {
+                                        if (x[0] <= 20.795582f) {
+                                            leaf = 1;
+                                        } else {
+                                            if (x[1] <= 0.0001783393f) {
+                                                if (x[0] <= 20.956795f) {
+                                                    leaf = 1;
+                                                } else {
+                                                    leaf = 2;
+                                                }
+                                            } else {
+                                                leaf = 2;
+                                            }
+                                        }
+                                    } else {
+                                        if (x[1] <= 0.00028863965f) {
+                                            if (x[0] <= 20.712772f) {
+                                                leaf = 1;
+                                            } else {
+                                                leaf = 2;
+                                            }
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    }
+                                }
+                            }
+                        }
+                    } else {
+                        if (x[1] <= -3.9817867e-5f) {
+                            if (x[0] <= 23.87329f) {
+                                if (x[1] <= -5.912629e-5f) {
+                                    if (x[0] <= 23.611141f) {
+                                        leaf = 2;
+                                    } else {
+                                        leaf = 1;
+                                    }
+                                } else {
+                                    leaf = 2;
+                                }
+                            } else {
+                                if (x[0] <= 24.22123f) {
+                                    if (x[1] <= -4.408999e-5f) {
+                                        leaf = 1;
+                                    } else {
+                                        if (x[0] <= 23.879072f) {
+                                            leaf = 1;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    }
+                                } else {
+                                    if (x[1] <= -5.912629e-5f) {
+                                        if (x[0] <= 24.243753f) {
+                                            leaf = 1;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                }
+                            }
+                        } else {
+                            if (x[0] <= 23.74997f) {
+                                if (x[0] <= 23.72112f) {
+                                    if (x[1] <= -2.5032323e-5f) {
+                                        if (x[0] <= 23.611141f) {
+                                            leaf = 2;
+                                        } else {
+                                            leaf = 1;
+                                        }
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                } else {
+                                    if (x[1] <= 2.1562199e-5f) {
+                                        if (x[1] <= -1.4389007e-5f) {
+                                            leaf = 1;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    } else {
+                                        if (x[1] <= 4.0271247e-5f) {
+                                            leaf = 1;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    }
+                                }
+                            } else {
+                                if (x[1] <= -2.5032323e-5f) {
+                                    if (x[0] <= 23.951834f) {
+                                        leaf = 1;
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                } else {
+                                    if (x[0] <= 23.87329f) {
+                                        leaf = 2;
+                                    } else {
+                                        if (x[1] <= 2.1562199e-5f) {
+                                            if (x[1] <= -1.4389007e-5f) {
+                                                if (x[0] <= 23.879072f) {
+                                                    leaf = 1;
+                                                } else {
+                                                    leaf = 2;
+                                                }
+                                            } else {
+                                                leaf = 2;
+                                            }
+                                        } else {
+                                            if (x[1] <= 4.0271247e-5f) {
+                                                if (x[0] <= 23.879072f) {
+                                                    leaf = 1;
+                                                } else {
+                                                    leaf = 2;
+                                                }
+                                            } else {
+                                                leaf = 2;
+                                            }
+                                        }
+                                    }
+                                }
+                            }
+                        }
+                    }
+                } else {
+                    if (x[0] <= 18.001564f) {
+                        if (x[1] <= 0.001452338f) {
+                            if (x[1] <= 0.000983338f) {
+                                if (x[0] <= 17.183783f) {
+                                    leaf = 2;
+                                } else {
+                                    leaf = 1;
+                                }
+                            } else {
+                                if (x[0] <= 17.115402f) {
+                                    leaf = 1;
+                                } else {
+                                    if (x[1] <= 0.0014390027f) {
+                                        leaf = 1;
+                                    } else {
+                                        if (x[0] <= 17.324503f) {
+                                            leaf = 2;
+                                        } else {
+                                            leaf = 1;
+                                        }
+                                    }
+                                }
+                            }
+                        } else {
+                            if (x[1] <= 0.0016341655f) {
+                                if (x[0] <= 17.41824f) {
+                                    leaf = 2;
+                                } else {
+                                    if (x[1] <= 0.0014548021f) {
+                                        leaf = 1;
+                                    } else {
+                                        if (x[0] <= 17.418303f) {
+                                            leaf = 2;
+                                        } else {
+                                            leaf = 1;
+                                        }
+                                    }
+                                }
+                            } else {
+                                if (x[1] <= 0.0019418021f) {
+                                    if (x[0] <= 17.448977f) {
+                                        leaf = 2;
+                                    } else {
+                                        leaf = 1;
+                                    }
+                                } else {
+                                    leaf = 2;
+                                }
+                            }
+                        }
+                    } else {
+                        if (x[0] <= 20.795582f) {
+                            if (x[1] <= 0.0017125851f) {
+                                if (x[1] <= 0.0014548021f) {
+                                    if (x[1] <= 0.001452338f) {
+                                        leaf = 1;
+                                    } else {
+                                        if (x[0] <= 20.712772f) {
+                                            leaf = 1;
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    }
+                                } else {
+                                    if (x[0] <= 18.520767f) {
+                                        if (x[1] <= 0.0016341655f) {
+                                            if (x[0] <= 18.05548f) {
+                                                leaf = 2;
+                                            } else {
+                                                leaf = 1;
+                                            }
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    } else {
+                                        if (x[0] <= 19.252983f) {
+                                            leaf = 1;
+                                        } else {
+                                            if (x[1] <= 0.0016341655f) {
+                                                if (x[0] <= 19.999622f) {
+                                                    leaf = 1;
+                                                } else {
+                                                    leaf = 2;
+                                                }
+                                            } else {
+                                                leaf = 2;
+                                            }
+                                        }
+                                    }
+                                }
+                            } else {
+                                if (x[0] <= 19.220377f) {
+                                    if (x[1] <= 0.0019418021f) {
+                                        if (x[0] <= 18.89237f) {
+                                            if (x[0] <= 18.730265f) {
+                                                leaf = 2;
+                                            } else {
+                                                leaf = 1;
+                                            }
+                                        } else {
+                                            if (x[0] <= 18.96131f) {
+                                                leaf = 2;
+                                            } else {
+                                                leaf = 1;
+                                            }
+                                        }
+                                    } else {
+                                        if (x[1] <= 0.0021753176f) {
+                                            if (x[0] <= 19.174868f) {
+                                                leaf = 2;
+                                            } else {
+                                                leaf = 1;
+                                            }
+                                        } else {
+                                            leaf = 2;
+                                        }
+                                    }
+                                } else {
+                                    leaf = 2;
+                                }
+                            }
+                        } else {
+                            if (x[1] <= 0.0013676208f) {
+                                leaf = 2;
+                            } else {
+                                if (x[1] <= 0.0014469617f) {
+                                    if (x[0] <= 20.833267f) {
+                                        leaf = 1;
+                                    } else {
+                                        leaf = 2;
+                                    }
+                                } else {
+                                    leaf = 2;
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        } else {
+            if (x[1] <= -0.0001311013f) {
+                if (x[1] <= -0.00020598061f) {
+                    leaf = 1;
+                } else {
+                    leaf = 2;
+                }
+            } else {
+                if (x[1] <= 4.0271247e-5f) {
+                    leaf = 1;
+                } else {
+                    leaf = 2;
+                }
+            }
         }
     }
-    return best;
-}
-
-static int32_t zones_class_of(const float *x)
-{
-    float values[3];
-    for (int32_t k = 0; k < 3; k++) {
-        values[k] = 0.0f;
-    }
-    zones_stages(x, values);
-    return zones_highest(values);
+    return leaf;
 }
 
 /* The index of the class. */
 int32_t zones_predict(const float *x)
 {
-    return zones_class_of(x);
+    return zones_find_leaf(x);
 }

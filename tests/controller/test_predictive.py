@@ -41,7 +41,8 @@ def soc_at(trace, km):
 def test_it_arrives_at_the_chosen_charge_at_steady_power(arrival):
     summary, trace = drive(road((150, 0)), {"arrival_soc": arrival})
     assert summary["soc_end"] == pytest.approx(arrival, abs=0.01)
-    assert np.ptp(trace["fc_power_w"][3000:-3000]) < 0.15 * trace["fc_power_w"].mean()
+    settled = int(5 * base("predictive").values["strategy.smoothing_s"] / 0.1)
+    assert np.ptp(trace["fc_power_w"][settled:-3000]) < 0.15 * trace["fc_power_w"].mean()
 
 
 def test_it_makes_room_before_a_descent():

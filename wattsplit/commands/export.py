@@ -16,17 +16,28 @@ def command(
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write. Your own files in it are kept.")],
     backend: Backend = "compact",
     steps: Annotated[int, Option(min=1, max=200_000, help="Of the route, to record as test vectors.")] = 1_000,
+    fmu: Annotated[bool, Option("--fmu", help="Add ems.fmu, or with --out NAME.fmu write only that.")] = False,
     as_json: Json = False,
 ) -> None:
     """Write the controller as C for an ECU, with an example, a build file and test vectors."""
     case = options.case()
     from wattsplit.codegen.export import export_files
+    from wattsplit.codegen.fmu import fmu_bytes
     from wattsplit.codegen.owned_folder import write_folder
+    from wattsplit.inputs.files import write_files
 
-    files = export_files(case, backend, steps)
-    write_folder(out, files)
+    only_fmu = out.suffix.lower() == ".fmu"
+    files: dict[str, str | bytes]
+    if only_fmu:
+        options.refuse_overwriting(out)
+        files = {out.name: fmu_bytes(case, backend)}
+        write_files({out: files[out.name]})
+    else:
+        files = {**export_files(case, backend, steps), **({"ems.fmu": fmu_bytes(case, backend)} if fmu else {})}
+        write_folder(out, files)
     names = {"vehicle": case.vehicle.name, "strategy": case.program.strategy.name}
     if as_json:
         print_json({**names, "out": str(out), "files": sorted(files)})
     else:
-        print(f"Wrote {names['vehicle']} with {names['strategy']} to {out}. Start with {out / 'README.md'}.")
+        hint = "" if only_fmu else f" Start with {out / 'README.md'}."
+        print(f"Wrote {names['vehicle']} with {names['strategy']} to {out}.{hint}")
