@@ -1,0 +1,86 @@
+"""The folder that `train following --out` writes: a network as arrays, and everything else as TOML."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from wattsplit.controller.following.baselines import BASELINES
+from wattsplit.controller.following.policy import FEATURES, OUTPUTS, Spacing, policy_block
+from wattsplit.controller.following.records import Calibration
+from wattsplit.controller.inference import Model, read_model
+from wattsplit.controller.inference.parts import Kernel
+from wattsplit.controller.inference.storage import model_bytes
+from wattsplit.controller.settings import settings_of
+from wattsplit.inputs.errors import InputError, suggest
+from wattsplit.inputs.settings import checked, flatten, nest, toml_comment, toml_lines
+from wattsplit.inputs.toml import VERSION, Section, read_toml, validate
+
+SHIPPED = Path(__file__).with_name("data")
+NETWORK_FILE, VALUES_FILE = "following.npz", "following.toml"
+LAWS = ("imitation", *BASELINES)
+
+
+class _Spacing(Section):
+    standstill_m: Annotated[float, Field(ge=0.5, le=20)]
+    headway_s: Annotated[float, Field(ge=0.1, le=5)]
+    top_speed_mps: Annotated[float, Field(ge=0.1, le=200)]
+    top_gap_m: Annotated[float, Field(ge=0.1, le=2000)]
+
+
+class _Values(Section):
+    spacing: _Spacing
+    styles: dict[str, dict[str, float]]
+    baselines: dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Following:
+    """A trained policy, its named styles, and the baselines as calibrated on the same data."""
+
+    network: Model
+    spacing: Spacing
+    styles: Mapping[str, Mapping[str, float]]
+    baselines: Mapping[str, Mapping[str, float]]  # by their field in Calibration
+
+    @cached_property
+    def imitation(self) -> Kernel:
+        return policy_block(self.network, self.spacing)
+
+    def law(self, name: str = "imitation") -> Kernel:
+        """The block `law(cal, state, inputs, dt_s)`, which returns an acceleration in m/s²."""
+        if name not in LAWS:
+            raise InputError(f"There is no car-following law {name!r}. {suggest(name, LAWS)}")
+        return self.imitation if name == "imitation" else BASELINES[name]
+
+    def values(self, style: str = "typical") -> dict[str, Any]:
+        """The trained fields of `Calibration`, nested."""
+        styles = {"typical": {}, **self.styles}
+        if style not in styles:
+            raise InputError(f"There is no driving style {style!r}. {suggest(style, styles)}")
+        return {"style": dict(styles[style]), **{name: dict(each) for name, each in self.baselines.items()}}
+
+    def files(self, folder: Path, origin: str) -> dict[Path, str | bytes]:
+        tables = {"spacing": asdict(self.spacing), "styles": self.styles, "baselines": self.baselines}
+        lines = [f"version = {VERSION}", toml_comment(origin), *toml_lines(flatten(tables), {})]
+        return {folder / NETWORK_FILE: model_bytes(self.network), folder / VALUES_FILE: "\n".join(lines) + "\n"}
+
+
+def load_following(folder: str | Path | None = None) -> Following:
+    """What `train following --out` wrote to the folder; without one, the shipped default."""
+    folder = SHIPPED if folder is None else Path(folder)
+    path = folder / VALUES_FILE
+    stored, network = validate(_Values, read_toml(path), path), read_model(folder / NETWORK_FILE)
+    is_bounded = bool(network.layers) and network.layers[-1].activation == "tanh" and not network.forest
+    if network.names != FEATURES or network.outputs != len(OUTPUTS) or not is_bounded:
+        raise InputError(
+            f"{folder / NETWORK_FILE}: not a car-following network. `wattsplit train following` makes one."
+        )
+    settings = settings_of(Calibration)
+    for style in stored.styles.values():
+        checked(flatten({"style": style}), settings, path)
+    baselines = nest(checked(flatten(stored.baselines), settings, path))
+    return Following(network, Spacing(**stored.spacing.model_dump()), stored.styles, baselines)
