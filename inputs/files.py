@@ -1,7 +1,10 @@
 """Reading text within a size limit, and writing whole files or nothing."""
 
+import gzip
+import io
 import os
 import secrets
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -23,11 +26,25 @@ def read_bytes(path: Path, limit_bytes: int) -> bytes:
     return data
 
 
+def _unpacked(path: Path, data: bytes, limit_bytes: int) -> bytes:
+    """Judged by content, since a browser may unpack a download and keep its name."""
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit_bytes + 1)
+    except (OSError, EOFError, zlib.error):
+        raise InputError(f"{path}: the gzip file is damaged or cut short. Pack or fetch it again.") from None
+    if len(data) > limit_bytes:
+        raise InputError(f"{path}: unpacks to more than the limit of {limit_bytes / MEGABYTE:g} MB.")
+    return data
+
+
 def read_text(path: Path, limit_bytes: int) -> str:
-    """The text of a file saved as UTF-8, UTF-16 or Windows-1252."""
+    """The text of a file saved as UTF-8, UTF-16 or Windows-1252, plain or in gzip. The limit holds unpacked too."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(read_bytes(path, limit_bytes), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    data = _unpacked(path, read_bytes(path, limit_bytes), limit_bytes)
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if match is None:
         raise InputError(f"{path}: not a text file. Save it as UTF-8.")
     return str(match)

@@ -61,7 +61,7 @@ def layouts(path: Path, sheet: str | None) -> list[Layout]:
     suffix = path.suffix.lower()
     if suffix in (".xlsx", ".xlsm"):
         return _sheets(path, sheet)
-    if suffix in (".xls", ".xlsb", ".ods", ".numbers", ".gz", ".zip", ".mat"):
+    if suffix in (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".mat"):
         raise InputError(f"{path}: {suffix} files cannot be read. Save the table as .csv or .xlsx.")
     if sheet is not None:
         raise InputError(f"{path}: only a workbook (.xlsx) has sheets. Leave out --sheet.")
