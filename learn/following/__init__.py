@@ -1,0 +1,1 @@
+"""Learning to follow a vehicle as recorded drivers do."""

@@ -1,0 +1,155 @@
+"""Adversarial imitation with a latent style (equation 32).
+
+The traffic of a recorded pair is differentiable, so the policy follows exact gradients through the closed loop, where
+the paper samples them.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from wattsplit.controller.following.policy import FEATURE_LIMIT, FEATURES, OUTPUTS, Spacing
+from wattsplit.controller.inference.model import Dense, Model
+from wattsplit.inputs.errors import CheckError
+from wattsplit.learn.following import objective
+from wattsplit.learn.following.differentiable import Motion, roll_out
+from wattsplit.learn.following.episodes import STEP_S, STEPS, Episodes
+from wattsplit.learn.following.objective import Weights
+
+log = logging.getLogger(__name__)
+
+HIDDEN = (32, 16)
+_PAIRED, _SWAPPED = 160, 32  # episodes of a batch that drive in their own style, and in another's
+_CRITIC_STEPS, _CRITIC_BATCH = 3, 512
+_RATE, _DECAY = 5e-3, 0.3
+_SPACING_LIMIT = 1.5
+
+
+class Encoder(nn.Module):
+    """The style from a history's evidence. It is linear, since drivers are few, and starts at the plain estimate."""
+
+    def __init__(self, evidence: Tensor) -> None:
+        super().__init__()
+        self.mean, self.scale = evidence.mean(dim=0), evidence.std(dim=0, correction=0).clamp(min=0.02)
+        self.linear = nn.Linear(evidence.shape[1], 2, bias=False)
+        nn.init.normal_(self.linear.weight, std=0.3)
+        self.linear.weight.data[0] = 0
+
+    def forward(self, evidence: Tensor, caution: Tensor) -> Tensor:
+        spacing, response = self.linear(((evidence - self.mean) / self.scale).clamp(-4, 4)).unbind(1)
+        spacing = (0.7 * evidence[:, 0] + 0.1 * spacing).clamp(-_SPACING_LIMIT, _SPACING_LIMIT)
+        return torch.stack([spacing, (0.5 * response).tanh(), caution], dim=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Imitation:
+    network: Model
+    encoder: Encoder
+    curves: dict[str, list[float]]
+
+    def styles(self, evidence: np.ndarray, caution: np.ndarray) -> np.ndarray:
+        """A row of spacing, response and caution for each history."""
+        with torch.no_grad():
+            return self.encoder(_tensor(evidence), _tensor(caution)).numpy().astype(float)
+
+
+def _tensor(values: np.ndarray) -> Tensor:
+    return torch.as_tensor(values, dtype=torch.float32)
+
+
+def perceptron(sizes: Sequence[int], bounded: bool = False) -> nn.Sequential:
+    layers = [each for size in pairwise(sizes) for each in (nn.Linear(*size), nn.ReLU())][:-1]
+    return nn.Sequential(*layers, *[nn.Tanh()] * bounded)
+
+
+def as_model(network: nn.Sequential) -> Model:
+    layers = [
+        Dense(linear.weight.detach().numpy().copy(), linear.bias.detach().numpy().copy(), type(curve).__name__.lower())
+        for linear, curve in zip(network[::2], network[1::2], strict=True)
+    ]
+    return Model(np.tile([-FEATURE_LIMIT, FEATURE_LIMIT], (len(FEATURES), 1)), FEATURES, layers=tuple(layers))
+
+
+class _Learner:
+    def __init__(self, spacing: Spacing, evidence: Tensor, scale_m: float, weights: Weights, iterations: int) -> None:
+        self.spacing, self.scale_m, self.weights = spacing, scale_m, weights
+        self.network = perceptron([len(FEATURES), *HIDDEN, len(OUTPUTS)], bounded=True)
+        self.encoder = Encoder(evidence)
+        self.critic = perceptron([objective.CRITIC_INPUTS, 48, 48, 1])
+        self.posterior = perceptron([objective.POSTERIOR_INPUTS, 32, 3])
+        self.log_noise = nn.Parameter(torch.tensor(-2.0))
+        self.shaping = [*self.network.parameters(), *self.encoder.parameters()]
+        groups = [
+            {"params": self.shaping, "weight_decay": _DECAY},
+            {"params": [*self.posterior.parameters(), self.log_noise], "weight_decay": 0.0},
+        ]
+        self.optimiser = torch.optim.AdamW(groups, _RATE, betas=(0.9, 0.99))
+        self.schedule = torch.optim.lr_scheduler.CosineAnnealingLR(self.optimiser, iterations)
+        self.critic_optimiser = torch.optim.Adam(self.critic.parameters(), 1e-3, betas=(0.5, 0.9))
+
+    def _train_critic(self, recorded: Tensor, driven: Tensor) -> Tensor:
+        for chosen in torch.randint(len(recorded), (_CRITIC_STEPS, _CRITIC_BATCH)):
+            loss, distance = objective.critic_loss(self.critic, recorded[chosen], driven[chosen])
+            self.critic_optimiser.zero_grad()
+            loss.backward()
+            self.critic_optimiser.step()
+        return distance
+
+    def step(self, signals: Tensor, mask: Tensor, evidence: Tensor, caution: Tensor) -> dict[str, float]:
+        """The swapped episodes show the style apart from the start and the leader that came with it."""
+        paired, swapped = slice(_PAIRED), slice(_PAIRED, None)
+        own = self.encoder(evidence, caution)
+        style = torch.cat([own[paired], own[:_SWAPPED].detach()])
+        noise = torch.randn(STEPS, len(style)) * self.log_noise.exp()
+        motion = roll_out(self.network, self.spacing, signals, style, noise, STEP_S)
+        driven, recorded, counted = motion.columns(paired), Motion(*signals[:4, :, paired]), mask[:, paired]
+
+        real, fake = (
+            objective.critic_inputs(each, style[paired], self.spacing)[1::3][counted[2::3] > 0]
+            for each in (recorded, driven)
+        )
+        distance = self._train_critic(real, fake.detach())
+        terms = {
+            "task": objective.task_cost(driven, recorded, counted, self.scale_m),
+            "critic": -self.critic(fake).mean(),
+            "information": objective.information_loss(
+                self.posterior, motion.columns(swapped), style[swapped].detach(), self.spacing, mask[:, swapped]
+            ),
+            "entropy": -self.log_noise,
+            "comfort": objective.comfort_cost(motion, style, self.spacing, mask),
+        }
+        self.optimiser.zero_grad()
+        torch.stack([getattr(self.weights, name) * each for name, each in terms.items()]).sum().backward()
+        if not nn.utils.clip_grad_norm_(self.shaping, 1.0).isfinite():
+            raise CheckError("Training diverged. Try another --seed, and look for wild values in the data.")
+        self.optimiser.step()
+        self.schedule.step()
+        return {name: each.item() for name, each in (terms | {"critic": distance}).items()}
+
+
+def imitate(
+    episodes: Episodes, spacing: Spacing, caution: np.ndarray, iterations: int, seed: int, weights: Weights
+) -> Imitation:
+    """The same seed gives the same network. In `curves`, critic is the estimated Wasserstein distance."""
+    rng, evidence = np.random.default_rng(seed), _tensor(episodes.histories.evidence(spacing))
+    scale_m = max(0.5 * float(episodes.signals[0].std()), 1.0)
+    rows, threads = [], torch.get_num_threads()
+    torch.set_num_threads(1)  # faster at this size, and sums keep their order
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            learner = _Learner(spacing, evidence, scale_m, weights, iterations)
+            for at in range(iterations):
+                if at % 100 == 0:
+                    log.info("Imitating: iteration %d of %d.", at + 1, iterations)
+                chosen = rng.integers(len(evidence), size=_PAIRED + _SWAPPED)
+                signals, mask = map(_tensor, episodes.take(chosen))
+                rows.append(learner.step(signals, mask, evidence[chosen], _tensor(caution[chosen])))
+    finally:
+        torch.set_num_threads(threads)
+    return Imitation(as_model(learner.network), learner.encoder, {name: [r[name] for r in rows] for name in rows[0]})
