@@ -215,6 +215,6 @@ def _compile(
         raise CompileError(f"{program} cannot be run: {error.strerror}.") from None
     if done.returncode or not out.exists():
         lines = (done.stderr + done.stdout).replace(f"{folder}{os.sep}", "").splitlines()
-        faults = [line for line in lines if "error" in line or "undefined" in line] or lines
+        faults = [line for line in lines if any(each in line for each in ("error", "undefined", "cannot"))] or lines
         reason = "\n".join(line[:300] for line in faults[:5]) or f"no output file, exit status {done.returncode}"
         raise CompileError(f"{program} failed: {reason}")

@@ -6,12 +6,16 @@ import os
 import secrets
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from wattsplit.inputs.errors import InputError
 
 MEGABYTE = 1_000_000
+
+
+class _Abandoned(Exception):
+    """Leaves `atomic_path` without replacing the file."""
 
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
@@ -67,6 +71,12 @@ def atomic_path(path: Path) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}.") from None
+
+
+def check_writable(path: Path) -> None:
+    """Refuse now what `atomic_path` would refuse after a long job."""
+    with suppress(_Abandoned), atomic_path(path):
+        raise _Abandoned
 
 
 def write_files(files: Mapping[Path, str | bytes]) -> None:

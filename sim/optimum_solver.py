@@ -22,7 +22,7 @@ _MEANS = ("source_w", "battery_w", "fuel_kg")
 _PATH = np.dtype([(name, float) for name in ("soc", *_MEANS)])
 MAX_PASSES = 40
 # The stated error is this many times what the last two corridors could still gain.
-ERROR_MARGIN = 5.0
+ERROR_MARGIN = 10.0
 
 _ENTRIES = """
 from wattsplit.controller.subset.runtime import entry
