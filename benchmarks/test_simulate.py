@@ -9,7 +9,8 @@ import pytest
 from support import cli, shared
 
 import wattsplit
-from wattsplit.controller.strategy import BUILT_IN
+from wattsplit.controller.strategy import built_in_for
+from wattsplit.controller.truck import TRUCK
 from wattsplit.sim import loop
 from wattsplit.sim.case import make_case
 
@@ -27,7 +28,7 @@ def fastsim_run(name):
     return (cycle.len() - 1) / (time.perf_counter() - start)
 
 
-@pytest.mark.parametrize("strategy", BUILT_IN)
+@pytest.mark.parametrize("strategy", built_in_for(TRUCK))
 def test_steps_per_second(benchmark, capsys, strategy):
     case = make_case(route="hills-280", strategy=strategy)
     steps = loop.run(case)["steps"]

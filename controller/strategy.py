@@ -4,6 +4,7 @@ import pkgutil
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from wattsplit.controller import strategies
 from wattsplit.controller.marks import Signal
@@ -15,6 +16,7 @@ from wattsplit.controller.subset.types import FLOAT, NOTHING, RecordType, Scalar
 from wattsplit.inputs.errors import InputError, suggest
 
 BUILT_IN = tuple(each.name.replace("_", "-") for each in pkgutil.iter_modules(strategies.__path__))
+_GIVEN = ("inputs", "request", "vehicle")
 
 
 @record
@@ -34,21 +36,48 @@ class Strategy:
     extra: RecordType
 
 
-def load_strategy(source: str | Path, powertrain: Powertrain) -> Strategy:
-    """A built-in name, or a Python file with a block named `step`. The file is run, like any script."""
+def _steps(source: str | Path) -> list[Block]:
     if source in BUILT_IN:
-        name, namespace = str(source), vars(import_module(f"{strategies.__name__}.{str(source).replace('-', '_')}"))
+        namespace = vars(import_module(f"{strategies.__name__}.{str(source).replace('-', '_')}"))
     elif Path(source).suffix.lower() == ".py":
-        name, namespace = Path(source).stem, run_file(Path(source))
+        namespace = run_file(Path(source))
     else:
         raise InputError(f"{source} is neither a strategy nor a .py file. {suggest(str(source), BUILT_IN)}")
     step = namespace.get("step")
-    if not isinstance(step, Block):
+    steps: list[Any] = list(step) if isinstance(step, tuple) else [step]
+    if not (steps and all(isinstance(each, Block) for each in steps)):
         raise SubsetError(f"{source}: a strategy needs a function named step, with @block above it.")
+    return steps
+
+
+def _suits(step: Block, powertrain: Powertrain) -> bool:
+    """False if it takes the records of another powertrain. Any other mistake has a message of its own."""
+    ours = [layout(getattr(powertrain, each)) for each in _GIVEN]
+    kinds = [kind for argument, kind in signature(step)[0].items() if argument in _GIVEN]
+    return all(kind in ours or not isinstance(kind, RecordType) for kind in kinds)
+
+
+def built_in_for(powertrain: Powertrain) -> tuple[str, ...]:
+    """The names of the built-in strategies that can drive it."""
+    return tuple(name for name in BUILT_IN if any(_suits(each, powertrain) for each in _steps(name)))
+
+
+def load_strategy(source: str | Path, powertrain: Powertrain) -> Strategy:
+    """A built-in name, or a Python file with a block named `step`. The file is run, like any script.
+
+    For several powertrains, `step` is a tuple with a block for each.
+    """
+    name = Path(source).stem
+    step = next((each for each in _steps(source) if _suits(each, powertrain)), None)
+    if step is None:
+        raise InputError(
+            f"{source} is written for another kind of vehicle than the {powertrain.name}. "
+            f"Change --vehicle, or choose from {', '.join(built_in_for(powertrain))}."
+        )
 
     where = f"{step.file}:{step.definition.lineno}"
     declared, result = signature(step)
-    given = {"dt_s": FLOAT} | {each: layout(getattr(powertrain, each)) for each in ("inputs", "request", "vehicle")}
+    given = {"dt_s": FLOAT} | {each: layout(getattr(powertrain, each)) for each in _GIVEN}
     own = dict.fromkeys(("cal", "state", "extra"), layout(Empty))
     for argument, kind in declared.items():
         if argument in own and isinstance(kind, RecordType):

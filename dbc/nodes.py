@@ -72,13 +72,18 @@ def _resets(kind: Type, path: str, default: Any = None, depth: int = 0) -> Itera
         yield from (f"    {line}" for line in lines or ["pass"])
 
 
+def _signals(kind: Any) -> dict[str, tuple[str, Field]]:
+    """Each field with its path, by its own name: a powertrain may hold another's record among its signals."""
+    return {field.name: (".".join(path), field) for path, field in layout(kind).leaves(())}
+
+
 def _slots(kind: Any, path: str, *, optional: bool = False) -> dict[str, Slot]:
-    def slot(field: Field) -> Slot:
+    def slot(place: str, field: Field) -> Slot:
         param = field.mark(Param)
         default = _literal(field.type, field.default) if optional else None
-        return Slot(f"{path}.{field.name}", str(field.type), (param.low, param.high) if param else None, default)
+        return Slot(f"{path}.{place}", str(field.type), (param.low, param.high) if param else None, default)
 
-    return {name: slot(field) for name, field in layout(kind).fields.items()}
+    return {name: slot(*each) for name, each in _signals(kind).items()}
 
 
 def _extra_name(field: Field) -> str:
@@ -94,9 +99,9 @@ def values_of(powertrain: Powertrain, sensors: type, strategy: Strategy) -> dict
         param = field.mark(Param)
         return param.unit if param and param.unit != "1" and str(field.type) == "float" else None
 
-    required = layout(powertrain.inputs).fields
-    values = {name: Value(unit(each), False, name in required) for name, each in layout(sensors).fields.items()}
-    values |= {name: Value(unit(each), True, True) for name, each in layout(powertrain.outputs).fields.items()}
+    required = _signals(powertrain.inputs)
+    values = {name: Value(unit(each), False, name in required) for name, (_, each) in _signals(sensors).items()}
+    values |= {name: Value(unit(each), True, True) for name, (_, each) in _signals(powertrain.outputs).items()}
     values |= {name: Value(None, True, False) for name in layout(Status).fields}
     for field in strategy.extra.fields.values():
         signal = field.mark(Signal)

@@ -5,11 +5,20 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from wattsplit.hil.bench import Bench
 from wattsplit.hil.pacing import RealTime
 
 REFRESH_S = 0.25
+
+
+def _powers(outputs: Any) -> Iterator[str]:
+    for name in outputs.dtype.names:
+        if outputs[name].dtype.names:
+            yield from _powers(outputs[name])
+        elif name.endswith("_w"):
+            yield f"{name[:-2]} {outputs[name] / 1000:.1f} kW"
 
 
 def _line(bench: Bench, pacing: RealTime) -> str:
@@ -19,7 +28,7 @@ def _line(bench: Bench, pacing: RealTime) -> str:
         parts += [f"{motion.distance_m / 1000:.2f} km", f"{motion.speed_mps * 3.6:.0f} km/h"]
     seen = pacing.outputs
     if seen is not None:
-        parts += [f"{name[:-2]} {seen[name] / 1000:.1f} kW" for name in seen.dtype.names if name.endswith("_w")]
+        parts += _powers(seen)
     counts = bench.ports[0].counts
     return "  ".join([*parts, f"{counts['sent'] + counts['received']} frames", f"{pacing.clock.overruns} overruns"])
 

@@ -13,6 +13,7 @@ from wattsplit.inputs.toml import Section, read_toml, validate
 from wattsplit.sim.case import Case
 
 STANDARD = "standard"
+_DATA = Path(__file__).parent / "data"
 NOT_AVAILABLE = "not-available"
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 Span = Annotated[float, Field(gt=0, le=86_400)]
@@ -76,10 +77,14 @@ class _Entry(_Steps):
     needs_e2e: bool = False
 
 
-class _File(_Steps):
-    route: str | None = None
-    set: dict[str, Any] = {}  # noqa: RUF012
+class _Included(Section):
     scenario: Annotated[list[_Entry], Field(max_length=1000)] = []  # noqa: RUF012
+
+
+class _File(_Steps, _Included):
+    route: str | None = None
+    include: Name | None = None
+    set: dict[str, Any] = {}  # noqa: RUF012
 
 
 @dataclass(frozen=True)
@@ -139,8 +144,8 @@ def _check_expectation(place: str, each: Expectation, duration_s: float) -> None
         raise InputError(f"{place}: it lasts until {_end_s(each):g} s, but the scenario ends at {duration_s:g} s.")
 
 
-def _scenario(path: Path, file: _File, entry: _Entry, number: int) -> Scenario:
-    parts = ((f"{path}: ", file), (f"{path}: scenario.{number}.", entry))
+def _scenario(path: Path, file: _File, entry: _Entry, origin: str) -> Scenario:
+    parts = ((f"{path}: ", file), (origin, entry))
     faults = tuple((f"{place}fault.{at}", f) for place, part in parts for at, f in enumerate(part.fault, 1))
     expected = tuple((f"{place}expect.{at}", e) for place, part in parts for at, e in enumerate(part.expect, 1))
     if not expected:
@@ -157,13 +162,18 @@ def load_suite(source: str | Path, case: Case, only: str | None = None) -> Suite
     """A file, or "standard". Faults and expectations at the top of a file belong to each of its scenarios."""
     path = Path(source)
     if source == STANDARD:
-        path = Path(__file__).parent / "data" / f"{case.vehicle.model.powertrain.name}-faults.toml"
+        path = _DATA / f"{case.vehicle.model.powertrain.name}-faults.toml"
     file, files = validate(_File, read_toml(path), path), [path]
     name = "".join(filter(str.isprintable, path.stem))[:200] or "faults"
-    entries = file.scenario or [_Entry(name=name)]
-    scenarios = {entry.name: _scenario(path, file, entry, at) for at, entry in enumerate(entries, 1)}
+    entries = [(f"{path}: scenario.{at}.", each) for at, each in enumerate(file.scenario, 1)]
+    if file.include:
+        files.append(path.parent / file.include if Path(file.include).suffix else _DATA / f"{file.include}.toml")
+        included = validate(_Included, read_toml(files[-1]), files[-1]).scenario
+        entries += [(f"{files[-1]}: scenario.{at}.", each) for at, each in enumerate(included, 1)]
+    entries = entries or [("", _Entry(name=name))]
+    scenarios = {entry.name: _scenario(path, file, entry, origin) for origin, entry in entries}
     if len(scenarios) < len(entries):
-        names = [each.name for each in entries]
+        names = [each.name for _, each in entries]
         raise InputError(f"{path}: two scenarios are named {max(names, key=names.count)}.")
     if only is not None and only not in scenarios:
         raise InputError(f"{path}: there is no scenario {only}. {suggest(only, scenarios)}")

@@ -20,6 +20,11 @@ class Body(BodyData):
 
 
 @record
+class Auxiliaries:
+    power_w: Annotated[float, Param("W", 0, 1e5, "Cooling, steering, air and cabin")] = 5e3
+
+
+@record
 class Motion:
     speed_mps: float
     distance_m: float

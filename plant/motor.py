@@ -1,4 +1,4 @@
-"""An electric motor with its inverter, behind one fixed gear."""
+"""An electric motor with its inverter, alone or behind one fixed gear."""
 
 from typing import Annotated, Any
 
@@ -40,12 +40,16 @@ EFFICIENCY_MAP = MapSpec(
 
 
 @record
-class Motor(MotorData):
+class Machine(MotorData):
     torque_nm: Annotated[float, Param("Nm", 10, 5e4, "Largest torque")] = 2600.0
     speed_rad_per_s: Annotated[float, Param("rad/s", 50, 2500, "Top speed of the map")] = 733.0
+    efficiency: Annotated[list[float], Size(SPEEDS * TORQUES)]
+
+
+@record
+class Motor(Machine):
     gear_ratio: Annotated[float, Param("", 1, 40, "Motor turns per wheel turn")] = 12.0
     gear_efficiency: Annotated[float, Param("", 0.5, 1, "Efficiency of gearbox and axle together")] = 0.95
-    efficiency: Annotated[list[float], Size(SPEEDS * TORQUES)]
 
 
 def fill_efficiency(motor: Any, columns: Columns) -> None:
@@ -59,18 +63,16 @@ def fill_efficiency(motor: Any, columns: Columns) -> None:
 
 
 @kernel
-def operate(
-    motor: Motor, wanted_n: float, speed_mps: float, radius_m: float, give_w: float, take_w: float
+def turn(
+    motor: Machine, shaft_n: float, speed_mps: float, turns_per_m: float, give_w: float, take_w: float
 ) -> tuple[float, float, float, bool]:
-    """As much of the wanted force as the motor can make when it may draw `give_w` or return `take_w`.
+    """As much of the shaft's work per metre as the motor can do when it may draw `give_w` or return `take_w`.
 
-    Returns the force at the wheels; the work per metre at the shaft and from the DC link; and whether `give_w` cut it.
+    Returns the share that it does; the work per metre at the shaft and from the DC link; and whether `give_w` cut it.
+    With one turn per metre, forces are torques and the speed is the shaft's.
     """
-    turns_per_m = motor.gear_ratio / radius_m
     most_n = motor.torque_nm * turns_per_m
-    driving = wanted_n >= 0.0
-    gear = 1.0 / motor.gear_efficiency if driving else motor.gear_efficiency
-    shaft_n = wanted_n * gear
+    driving = shaft_n >= 0.0
     share = 1.0
     if abs(shaft_n) > most_n or abs(shaft_n) * speed_mps > motor.power_w:
         share = min(most_n, motor.power_w / speed_mps) / abs(shaft_n)
@@ -87,4 +89,15 @@ def operate(
     if cut:
         less = allowed_w / (abs(electric_n) * speed_mps)
         share, shaft_n, electric_n = share * less, shaft_n * less, electric_n * less
-    return wanted_n * share, shaft_n, electric_n, cut and driving
+    return share, shaft_n, electric_n, cut and driving
+
+
+@kernel
+def operate(
+    motor: Motor, wanted_n: float, speed_mps: float, radius_m: float, give_w: float, take_w: float
+) -> tuple[float, float, float, bool]:
+    """As `turn`, through the gear. Takes the force wanted at the wheels, and returns first the force made there."""
+    gear = 1.0 / motor.gear_efficiency if wanted_n >= 0.0 else motor.gear_efficiency
+    turns_per_m = motor.gear_ratio / radius_m
+    share, shaft_n, electric_n, starved = turn(motor, wanted_n * gear, speed_mps, turns_per_m, give_w, take_w)
+    return wanted_n * share, shaft_n, electric_n, starved

@@ -1,7 +1,7 @@
 """Vehicle files, and the built-in vehicles."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,12 @@ from wattsplit.inputs.maps import Columns
 from wattsplit.inputs.settings import Settings, checked, describe, flatten, nest, toml_comment, toml_lines
 from wattsplit.inputs.toml import VERSION, read_toml
 from wattsplit.plant.memory import allocate_wide, attributes
-from wattsplit.plant.model import PlantModel
-from wattsplit.plant.truck import TRUCK_PLANT
+from wattsplit.plant.model import PlantModel, plant_model
 
 DEFAULT = "fc-truck"
-# A vehicle at its declared defaults, for each powertrain; the others are files that change one of these.
-_BASES = {DEFAULT: TRUCK_PLANT}
-_FILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
-BUILT_IN = (*_BASES, *_FILES)
+# Each file in a powertrain's package is a vehicle. One without a `base` changes that package's declared defaults.
+_FILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*/*.toml"), key=lambda path: path.stem)}
+BUILT_IN = tuple(_FILES)
 
 
 @dataclass(frozen=True)
@@ -36,9 +34,15 @@ class Vehicle:
     maps: Mapping[str, Columns]
     given: Mapping[str, Any]
     sources: Mapping[str, str]
+    _memory: list[np.ndarray] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def parameters(self, place: object) -> np.ndarray:
         """The plant's parameters in memory. `place` is blamed for values that do not go together."""
+        if not self._memory:
+            self._memory.append(self._filled(place))
+        return self._memory[0].view(np.uint8).copy().view(self._memory[0].dtype)
+
+    def _filled(self, place: object) -> np.ndarray:
         for smaller, larger in self.model.ordered:
             if not self.values[smaller] < self.values[larger]:
                 found = f"{smaller} ({self.values[smaller]:g}) must be below {larger} ({self.values[larger]:g})"
@@ -51,6 +55,11 @@ class Vehicle:
                 fill(getattr(attributes(memory), key.partition(".")[0]), self.maps[key])
             except InputError as error:
                 raise InputError(f"{place}: {key}: {error}") from None
+        try:
+            if self.model.derive:
+                self.model.derive(attributes(memory))
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
         return memory
 
     def toml(self) -> str:
@@ -65,9 +74,10 @@ class Vehicle:
 
 @cache
 def _base(name: str) -> Vehicle:
-    if name in _FILES:
-        return _read(_FILES[name])
-    model = _BASES[name]
+    return _read(_FILES[name], built_in=True)
+
+
+def _declared(name: str, model: PlantModel) -> Vehicle:
     settings = settings_of(model.parameters, declared_only=True)
     given = {key: spec.default for key, (spec, _) in model.maps.items()}
     maps = {key: spec.read(spec.default, Path()) for key, (spec, _) in model.maps.items()}
@@ -75,12 +85,13 @@ def _base(name: str) -> Vehicle:
     return Vehicle(name, name, model, settings, {k: each.default for k, each in settings.items()}, maps, given, sources)
 
 
-def _read(path: Path) -> Vehicle:
+def _read(path: Path, *, built_in: bool = False) -> Vehicle:
     data = read_toml(path)
+    is_root = built_in and "base" not in data
     name, sources = data.pop("base", DEFAULT), data.pop("sources", {})
     if name not in BUILT_IN:
         raise InputError(f"{path}: base is {name!r:.40}. {suggest(str(name), BUILT_IN)}")
-    base = _base(name)
+    base = _declared(path.stem, plant_model(path.parent.name)) if is_root else _base(name)
     values = flatten(data, whole=base.maps)
     given, maps = {key: values.pop(key) for key in base.maps if key in values}, {}
     for key, table in given.items():

@@ -1,8 +1,9 @@
 """One vehicle, route, strategy and network, with every parameter checked."""
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from wattsplit.controller.powertrain import Powertrain
 from wattsplit.controller.settings import settings_of
 from wattsplit.controller.strategy import Strategy, load_strategy
+from wattsplit.controller.subset.types import RecordType
 from wattsplit.controller.supervision import Supervision
 from wattsplit.dbc.network import Network
 from wattsplit.dbc.network_cache import cached_network
@@ -23,7 +25,6 @@ from wattsplit.inputs.toml import read_toml
 from wattsplit.plant.course import Course, lay_out
 from wattsplit.plant.vehicles import DEFAULT, Vehicle, load_vehicle
 
-DEFAULT_ROUTE = "regional-35"
 DEFAULT_PERIOD_S = 0.1
 OPTIMUM = "optimum"
 MIN_PERIOD_S, MAX_PERIOD_S = 0.001, 1.0
@@ -53,8 +54,9 @@ class Case:
 
     def with_values(self, given: Mapping[str, Any], place: object = "--set") -> "Case":
         values = {**self.values, **checked(given, self.settings, place)}
-        vehicle = replace(self.vehicle, values={key: values[key] for key in self.vehicle.values})
-        if vehicle.values != self.vehicle.values:
+        vehicle, own = self.vehicle, {key: values[key] for key in self.vehicle.values}
+        if own != vehicle.values:
+            vehicle = replace(vehicle, values=own)
             vehicle.parameters(place)
         return replace(self, vehicle=vehicle, values=values)
 
@@ -70,12 +72,32 @@ class Case:
 
     def calibration(self) -> np.ndarray:
         """The controller's calibration, as the length-1 array that numba and the C share."""
-        values = {
-            key: self.values[key.removeprefix("vehicle.")]
-            for key in settings_of(self.program.controller.record("Calibration"))
-            if key.removeprefix("vehicle.") in self.values
-        }
-        return self.program.controller.calibration(self.period_s, **nest(values))
+        node = self.program.controller
+        given, derived = _origins(node.record("Calibration"), self.vehicle.model.parameters)
+        values = {key: self.values[source] for key, source in given.items() if source in self.values}
+        if derived:
+            plant = self.vehicle.parameters(self.vehicle.name)[0]
+            values |= {key: reduce(operator.getitem, path, plant) for key, path in derived.items()}
+        return node.calibration(self.period_s, **nest(values))
+
+
+@lru_cache(maxsize=16)
+def _origins(calibration: RecordType, plant: type) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """For each key of a calibration: the parameter that gives it, or the plant's field that was derived from maps.
+
+    A controller may nest another's vehicle in its own, so leading sections are dropped until the plant knows the key.
+    """
+    fields, declared = settings_of(plant), settings_of(plant, declared_only=True)
+    given, derived = {}, {}
+    for key in settings_of(calibration):
+        path = key.split(".")
+        tails = (".".join(path[at:]) for at in range(1, len(path))) if path[0] == "vehicle" else ()
+        source = next((each for each in tails if each in fields), key)
+        if source != key and source not in declared:
+            derived[key] = source.split(".")
+        else:
+            given[key] = source
+    return given, derived
 
 
 @lru_cache(maxsize=16)
@@ -86,7 +108,7 @@ def _program(powertrain: Powertrain, sensors: type, law: Strategy, network: Netw
 
 def make_case(
     vehicle: str | Path = DEFAULT,
-    route: str | Path | Route = DEFAULT_ROUTE,
+    route: str | Path | Route | None = None,
     strategy: str | Path | None = None,
     *,
     settings: Mapping[str, Any] | None = None,
@@ -110,7 +132,7 @@ def make_case(
     program = _program(powertrain, model.sensors, law, network)
     own = settings_of(law.cal, "strategy") | settings_of(Supervision, "supervision")
     values = {key: each.default for key, each in own.items()} | dict(chosen.values)
-    road = route if isinstance(route, Route) else load_route(route)
+    road = route if isinstance(route, Route) else load_route(model.route if route is None else route)
     case = Case(chosen, road, program, own | dict(chosen.settings), values, float(period_s))
     if calibration:
         case = case.with_values(flatten(read_toml(Path(calibration))), calibration)

@@ -6,12 +6,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from wattsplit.controller.strategy import BUILT_IN, load_strategy
-from wattsplit.controller.subset.types import SubsetError
+from wattsplit.controller.strategy import built_in_for
 from wattsplit.inputs.route_model import Route
 from wattsplit.inputs.settings import flatten
 from wattsplit.inputs.toml import read_toml
 from wattsplit.plant.vehicles import load_vehicle
+from wattsplit.plant.wording import Wording
 from wattsplit.sim.case import OPTIMUM, Case, make_case
 from wattsplit.sim.loop import OnProgress, Sink
 from wattsplit.sim.optimum import run_any
@@ -21,7 +21,6 @@ NORMALISED = {
     "fuel_corrected_normalised": "fuel_corrected_kg",
     "degradation_normalised": "degradation_index",
 }
-TOTALS = ("fuel_kg", "fuel_corrected_kg", "degradation_index", "stack_starts", "grid_kwh", "travel_time_s", "starved_s")
 
 
 @dataclass(frozen=True)
@@ -47,13 +46,8 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 
 def _built_in_for(vehicle: str | Path) -> list[str]:
-    powertrain, names = load_vehicle(vehicle).model.powertrain, []
-    for name in BUILT_IN:
-        try:
-            names.append(load_strategy(name, powertrain).name)
-        except SubsetError:
-            continue  # it is for another powertrain
-    return [*names, OPTIMUM]
+    model = load_vehicle(vehicle).model
+    return [*built_in_for(model.powertrain), *[OPTIMUM] * bool(model.offline)]
 
 
 def _applied(cases: Sequence[Case], given: Mapping[str, Any], place: object) -> list[Case]:
@@ -95,28 +89,32 @@ def enter(
 
 def _normalised(runs: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     """As a share of the route's worst, like the truck paper. A stranded run drove less road, and has no share."""
-    worst = {key: max((run[of] for run in runs if not run["stranded"]), default=0) for key, of in NORMALISED.items()}
+    ratios = {key: of for key, of in NORMALISED.items() if of in runs[0]}
+    worst = {key: max((run[of] for run in runs if not run["stranded"]), default=0) for key, of in ratios.items()}
     return [
         {**run, "starved": run["starved_s"] > 0}
-        | {
-            key: run[of] / worst[key] if worst[key] > 0 and not run["stranded"] else None
-            for key, of in NORMALISED.items()
-        }
+        | {key: run[of] / worst[key] if worst[key] > 0 and not run["stranded"] else None for key, of in ratios.items()}
         for run in runs
     ]
 
 
-def _overall(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def totals(runs: Sequence[Mapping[str, Any]], wording: Wording) -> dict[str, Any]:
+    """Sums over the runs; None for what the vehicle's maps do not give."""
+    keys = (*(each.key for each in wording.totals), "starved_s")
+    return {key: None if any(run[key] is None for run in runs) else sum(run[key] for run in runs) for key in keys}
+
+
+def _overall(runs: Sequence[Mapping[str, Any]], wording: Wording) -> dict[str, Any]:
     """A mean or a worst case that would have to leave out a route is None."""
 
     def over(key: str, combine: Any) -> float | None:
         return None if any(run[key] is None or run["stranded"] for run in runs) else combine(run[key] for run in runs)
 
     return {
-        **{key: sum(run[key] for run in runs) for key in TOTALS},
-        **{key: over(key, fmean) for key in (*NORMALISED, "gap_to_optimum")},
-        "worst_gap_to_optimum": over("gap_to_optimum", max),
-        **{key: any(run[key] for run in runs) for key in ("starved", "stranded", "tank_empty")},
+        **totals(runs, wording),
+        **{key: over(key, fmean) for key in (*NORMALISED, "gap_to_optimum") if key in runs[0]},
+        **({"worst_gap_to_optimum": over("gap_to_optimum", max)} if "gap_to_optimum" in runs[0] else {}),
+        **{key: any(run[key] for run in runs) for key in ("starved", "stranded", *wording.flags)},
     }
 
 
@@ -131,14 +129,16 @@ def compare(
     `watch` gives a sink for each run.
     """
     runs: list[dict[str, Any]] = []
+    vehicle = entrants[0].case.vehicle
+    model, gap = vehicle.model, bool(vehicle.model.offline)
     for route, name in zip(routes, distinct([each.name for each in routes]), strict=True):
         found = []
         for entrant in entrants:
             case = entrant.case.with_route(replace(route, name=name))
             sinks = [watch(route)] if watch else []
-            found.append(run_any(case, sinks, optimum=entrant.optimum, gap=True) | {"strategy": entrant.name})
+            found.append(run_any(case, sinks, optimum=entrant.optimum, gap=gap) | {"strategy": entrant.name})
             if progress:
                 progress((len(runs) + len(found)) / (len(routes) * len(entrants)))
         runs += _normalised(found)
-    overall = {each.name: _overall(runs[at :: len(entrants)]) for at, each in enumerate(entrants)}
-    return {"vehicle": entrants[0].case.vehicle.name, "runs": runs, "strategies": overall}
+    overall = {each.name: _overall(runs[at :: len(entrants)], model.wording) for at, each in enumerate(entrants)}
+    return {"vehicle": vehicle.name, "powertrain": model.powertrain.name, "runs": runs, "strategies": overall}

@@ -68,12 +68,14 @@ class Plant:
         parameters, state = case.vehicle.parameters(case.vehicle.name), allocate_wide(self.model.state)
         self.parameters, self.state = attributes(parameters), attributes(state)
         self.parameters.dt_s = case.period_s
-        navigation, top_speed_mps = self.parameters.navigation, self.parameters.body.top_speed_mps
-        fill_preview(navigation, course, top_speed_mps)
-        pages = [page for page in case.program.network.pages if "preview_segment" in page.signals]
-        navigation.cycle_steps = pages[0].cycle_steps(case.period_s) if pages else 1
+        top_speed_mps = self.parameters.body.top_speed_mps
+        if "navigation" in (parameters.dtype.names or ()):
+            navigation = self.parameters.navigation
+            fill_preview(navigation, course, top_speed_mps)
+            pages = [page for page in case.program.network.pages if "preview_segment" in page.signals]
+            navigation.cycle_steps = pages[0].cycle_steps(case.period_s) if pages else 1
         self.start_mps = self.state.motion.speed_mps = min(course.reference["speed_mps"][0], top_speed_mps)
-        self.model.start(self.parameters, self.state)
+        self.model.start(self.parameters, self.state, case.route, course)
 
         port = case.program.port
         self.port_calibration = port.calibration(case.period_s, supervision={"recovery_s": 0.0})
@@ -100,6 +102,7 @@ class Plant:
         case, progress = self.case, self.state.progress
         summary = {
             "vehicle": case.vehicle.name,
+            "powertrain": self.model.powertrain.name,
             "route": case.route.name,
             "route_generated": case.route.generated,
             "strategy": case.program.strategy.name,

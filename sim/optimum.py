@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from wattsplit.inputs.errors import InputError
 from wattsplit.plant.offline import Split, Supply
 from wattsplit.sim import loop
 from wattsplit.sim.case import OPTIMUM, Case
@@ -24,6 +25,8 @@ class Demand:
     def __init__(self, case: Case, stage_s: float = STAGE_S) -> None:
         self.case, self.steps = case, max(round(stage_s / case.period_s), 1)
         self.plant = Plant(case)
+        if not self.plant.model.offline:
+            raise InputError(f"{case.vehicle.name} has no fuel to trade for charge, so it has no optimum.")
         self.offline = self.plant.model.offline(self.plant.arrays[0])
         self._seen = 0
         self._pieces: list[dict[str, np.ndarray]] = []
@@ -49,7 +52,7 @@ class Demand:
         stages = np.zeros(len(starts), STAGE)
         stages["low"] = np.minimum.reduceat(parts.pop("low"), starts).clip(max=battery.soc_min)
         stages["high"] = np.maximum.reduceat(parts.pop("high"), starts).clip(min=battery.soc_max)
-        needs = {name: np.add.reduceat(each, starts) / steps for name, each in parts.items()}
+        needs = {name: (np.add.reduceat(each, starts).T / steps).T for name, each in parts.items()}
         stages["dt_s"] = steps * self.case.period_s
         stages["demand_w"], stages["free_w"] = needs["demand_w"], needs["free_w"]
         return stages, self.offline.supply(needs)

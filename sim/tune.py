@@ -11,7 +11,7 @@ from wattsplit.inputs.route_model import Route
 from wattsplit.inputs.settings import describe, toml_comment, toml_lines
 from wattsplit.inputs.toml import VERSION
 from wattsplit.sim.case import Case
-from wattsplit.sim.compare import TOTALS
+from wattsplit.sim.compare import totals
 from wattsplit.sim.loop import OnProgress
 from wattsplit.sim.tune_score import Judge, Weights
 from wattsplit.sim.tune_space import Axis
@@ -49,7 +49,7 @@ def _totals(judges: Sequence[Judge], values: Mapping[str, Any]) -> dict[str, Any
     runs = [judge.score(values) for judge in judges]
     failed = [run["route"] for run in runs if run["failed"]]
     drift = max(abs(run["soc_end"] - run["soc_start"]) for run in runs)
-    sums = {key: sum(run[key] for run in runs) for key in ("score_kg", *TOTALS)}
+    sums = {"score_kg": sum(run["score_kg"] for run in runs), **totals(runs, judges[0].case.vehicle.model.wording)}
     return sums | {"worst_soc_drift": drift, "failed_routes": failed}
 
 
@@ -112,6 +112,7 @@ def tune(
         raise CheckError(f"Every calibration tried was stranded or emptied the tank on {after['failed_routes'][0]}.")
     summary = {
         "vehicle": case.vehicle.name,
+        "powertrain": case.vehicle.model.powertrain.name,
         "strategy": case.program.strategy.name,
         "routes": [f"{each.name}{' (generated)' if each.generated else ''}" for each in routes],
         "trials": trials,

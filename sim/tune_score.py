@@ -20,7 +20,7 @@ MAX_WEIGHT = 100.0
 
 @dataclass(frozen=True)
 class Weights:
-    """In kg of fuel: for a kW²/s of the degradation index, for a stack's start, for a kWh from the grid, and for a kWh
+    """In kg of fuel: for a kW²/s of the degradation index, for a source's start, for a kWh from the grid, and for a kWh
     by which the final charge is further than `SOC_BAND` from the first."""
 
     degradation: float = 1e-5
@@ -61,10 +61,10 @@ class Judge:
 
     def score(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The run's summary, with `score_kg` and whether it `failed` to drive the route on its tank."""
-        case = self.case.with_values(values)
+        case, model = self.case.with_values(values), self.case.vehicle.model
         demand = self._demand or Demand(case)
         run = loop.run(case, [] if self._demand else [demand])
-        if run["stranded"] or run["tank_empty"]:
+        if run["stranded"] or any(run[key] for key in model.wording.flags):
             undone = 1 - run["distance_km"] * 1000 / max(self.case.course.length_m, 1.0)
             return run | {"score_kg": FAILED_KG * (1 + max(undone, 0.0)) + run["starved_s"], "failed": True}
         if not self._demand:
@@ -76,7 +76,7 @@ class Judge:
             max(run["fuel_corrected_kg"], run["fuel_kg"] - self._worth_kg(demand, change))
             + self._shortage_kg_per_s * (run["starved_s"] + STARVING_FACTOR * lasting_s)
             + self.weights.degradation * run["degradation_index"]
-            + self.weights.start * run["stack_starts"]
+            + self.weights.start * run[model.starts]
             + self.weights.grid * run["grid_kwh"]
             + self.weights.drift * max(abs(change) - SOC_BAND, 0.0) * case.values["battery.energy_j"] / 3.6e6
         )

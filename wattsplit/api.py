@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from wattsplit.inputs.files import refuse_overwriting
 from wattsplit.inputs.route_model import Route
-from wattsplit.inputs.routes import GENERATED, load_route
+from wattsplit.inputs.routes import load_route
 from wattsplit.inputs.settings import checked, flatten
 from wattsplit.plant.vehicles import DEFAULT, load_vehicle
 from wattsplit.reports.comparison import ComparisonReport
 from wattsplit.reports.run import RunReport
 from wattsplit.sim import compare as comparing
 from wattsplit.sim import tune as tuning
-from wattsplit.sim.case import DEFAULT_PERIOD_S, DEFAULT_ROUTE, OPTIMUM, make_case
+from wattsplit.sim.case import DEFAULT_PERIOD_S, OPTIMUM, make_case
 from wattsplit.sim.ends import InterpretedEcu
 from wattsplit.sim.loop import OnProgress, Sink
 from wattsplit.sim.optimum import run_any
@@ -43,7 +43,7 @@ def _protect(report: str | Path | None, *inputs: object) -> None:
 
 def simulate(
     vehicle: str | Path = DEFAULT,
-    route: RouteSource = DEFAULT_ROUTE,
+    route: RouteSource | None = None,
     strategy: str | Path | None = None,
     trace: bool = False,
     *,
@@ -86,8 +86,8 @@ def _several(sources: Any) -> list[Any]:
     return [sources] if isinstance(sources, str | Path | Route) else list(sources)
 
 
-def _routes(sources: RouteSource | Sequence[RouteSource]) -> list[Route]:
-    return [each if isinstance(each, Route) else load_route(each) for each in _several(sources) or GENERATED]
+def _routes(sources: RouteSource | Sequence[RouteSource], usual: Sequence[RouteSource]) -> list[Route]:
+    return [each if isinstance(each, Route) else load_route(each) for each in _several(sources) or usual]
 
 
 def compare(
@@ -99,14 +99,14 @@ def compare(
     progress: OnProgress | None = None,
     **options: Any,
 ) -> Result:
-    """Every strategy on every route; by default the built-in ones and the optimum on the generated routes.
+    """Every strategy on every route; by default the built-in ones and the optimum on the vehicle's own routes.
 
     `options` are `settings`, `calibration`, `period_s`, `dbc` and `signal_map`, as for `simulate`.
     """
     routes, strategies = _several(routes), _several(strategies)
     files = [part for each in strategies for part in comparing.split_calibration(each)]
     _protect(report, vehicle, *routes, *files, *options.values())
-    roads, page = _routes(routes), ComparisonReport()
+    roads, page = _routes(routes, load_vehicle(vehicle).model.routes), ComparisonReport()
     entrants = comparing.enter(vehicle, roads[0], strategies, **options)
     summary = comparing.compare(entrants, roads, progress, page.watch if report else None)
     if report:
@@ -122,18 +122,22 @@ def tune(
     params: Mapping[str, Bounds | None] | None = None,
     trials: int = tuning.TRIALS,
     seed: int = 0,
-    degradation_weight: float = Weights.degradation,
-    start_weight: float = Weights.start,
-    grid_weight: float = Weights.grid,
-    drift_weight: float = Weights.drift,
+    degradation_weight: float | None = None,
+    start_weight: float | None = None,
+    grid_weight: float | None = None,
+    drift_weight: float | None = None,
     progress: OnProgress | None = None,
     **options: Any,
 ) -> tuning.Tuning:
-    """Calibrate a strategy, by default on the generated routes. `params` maps keys to ranges, or to None for their own.
+    """Calibrate a strategy, by default with the vehicle's own routes and weights.
 
-    `options` are as for `compare`. The search starts from `calibration`, and leaves alone what `settings` give.
+    `params` maps keys to ranges, or to None for their own. `options` are as for `compare`. The search starts from
+    `calibration`, and leaves alone what `settings` give.
     """
-    roads, weights = _routes(routes), Weights(degradation_weight, start_weight, grid_weight, drift_weight)
+    model = load_vehicle(vehicle).model
+    roads = _routes(routes, model.training_routes() if model.training_routes else model.routes)
+    given = {"degradation": degradation_weight, "start": start_weight, "grid": grid_weight, "drift": drift_weight}
+    weights = Weights(**{**model.weights, **{name: each for name, each in given.items() if each is not None}})
     case = make_case(vehicle, roads[0], strategy, **options)
     held = checked(flatten(options.get("settings") or {}), case.settings, "--set")
     axes = search_space(case, params or {}, held)

@@ -3,19 +3,20 @@
 from typing import Any
 
 from wattsplit.controller.truck import TRUCK
+from wattsplit.inputs.route_generator import GENERATED
 from wattsplit.plant import battery, motor
 from wattsplit.plant.model import PlantModel
 from wattsplit.plant.truck import fuel_cell, step
 from wattsplit.plant.truck.offline import TruckOffline
 from wattsplit.plant.truck.records import Sensors, Truck, TruckState
-from wattsplit.plant.truck.summary import summarise
+from wattsplit.plant.truck.summary import WORDING, summarise
 
 
-def _start(truck: Any, state: Any) -> None:
+def _start(truck: Any, state: Any, *_: Any) -> None:
     state.battery.soc = truck.battery.soc_start
 
 
-TRUCK_PLANT = PlantModel(
+MODEL = PlantModel(
     powertrain=TRUCK,
     parameters=Truck,
     state=TruckState,
@@ -34,5 +35,9 @@ TRUCK_PLANT = PlantModel(
     columns=step.COLUMNS,
     start=_start,
     summarise=summarise,
+    wording=WORDING,
+    route="regional-35",
+    routes=tuple(GENERATED),
     offline=TruckOffline,
+    starts="stack_starts",
 )

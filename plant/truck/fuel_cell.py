@@ -10,11 +10,11 @@ from wattsplit.controller.truck.records import FcLimits
 from wattsplit.inputs.errors import InputError
 from wattsplit.inputs.maps import Columns, MapSpec, curve
 from wattsplit.inputs.table_spec import Quantity
+from wattsplit.plant.changes import Changes, count_changes
 from wattsplit.plant.memory import between, cell_of
 
 HYDROGEN_J_PER_KG = 119.96e6  # lower heating value
 POINTS = 201
-GRIDS = 10
 
 EFFICIENCY_MAP = MapSpec(
     "A stack's net efficiency on the lower heating value, by power_fraction or by net_power_kw (stretched)",
@@ -42,8 +42,8 @@ class FuelCell(FcLimits):
 
 
 @record
-class Stacks:
-    """`failed` stacks cannot run. `change_w2` sums the squared changes of power on a 1 s grid."""
+class Stacks(Changes):
+    """`failed` stacks cannot run."""
 
     running: int
     failed: int
@@ -54,10 +54,6 @@ class Stacks:
     energy_j: float
     loss_j: float
     empty: bool
-    samples: int
-    grid: int
-    sampled_w: Annotated[list[float], Size(GRIDS)]
-    change_w2: float
 
 
 def fill_flow(fc: Any, columns: Columns) -> None:
@@ -112,12 +108,5 @@ def generate(fc: FuelCell, state: Stacks, power_w: float, time_s: float, dt_s: f
     state.used_kg += flow_kg_per_s * dt_s
     state.energy_j += power_w * dt_s
     state.loss_j += (flow_kg_per_s * HYDROGEN_J_PER_KG - power_w) * dt_s
-    # The paper's equation 10, on a 1 s grid: at the step's own rate it would measure the bus's resolution.
-    # One grid would beat against a route's 1 Hz samples, so this is the mean of ten, 0.1 s apart.
-    while time_s * GRIDS > state.samples + 0.999999:
-        change_w = power_w - state.sampled_w[state.grid]
-        state.change_w2 += change_w * change_w * (1.0 / GRIDS)
-        state.sampled_w[state.grid] = power_w
-        state.grid = state.grid + 1 if state.grid + 1 < GRIDS else 0
-        state.samples += 1
+    count_changes(state, power_w, time_s)
     state.power_w = power_w

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from wattsplit.controller.subset.cache import load_module
+from wattsplit.plant.changes import changes_of_stages_w2
 from wattsplit.plant.memory import attributes
 from wattsplit.plant.offline import Split, Supply, lower_hull
 from wattsplit.plant.truck.fuel_cell import HYDROGEN_J_PER_KG, POINTS
@@ -66,12 +67,10 @@ class TruckOffline:
         state.starved_s += dt_s[split.source_w > fc.stacks * fc.stack_power_w * (1 + 1e-9)].sum()
 
         running = np.minimum(np.ceil(split.source_w / (fc.best_fraction * fc.stack_power_w) - 1e-9), fc.stacks) + 0.0
-        time_s = np.cumsum(dt_s)
-        each_second_w = np.interp(np.arange(1, time_s[-1] + 1e-9), time_s, split.source_w)
         stacks.used_kg, stacks.energy_j = split.fuel_kg.sum(), split.source_w @ dt_s
         stacks.loss_j = stacks.used_kg * HYDROGEN_J_PER_KG - stacks.energy_j
         stacks.starts = np.diff(running, prepend=0).clip(min=0).sum()
-        stacks.change_w2 = np.sum(np.diff(each_second_w, prepend=0) ** 2)
+        stacks.change_w2 = changes_of_stages_w2(dt_s, split.source_w)
         stacks.empty = stacks.used_kg > fc.tank_kg
         return {
             "demand_power_w": split.demand_w,

@@ -5,7 +5,7 @@ from typing import Annotated
 from wattsplit.controller import Param, record
 from wattsplit.controller.truck.records import BatteryLimits, Inputs, PantographLimits
 from wattsplit.plant.battery import Battery, Charge
-from wattsplit.plant.body import Body, Motion
+from wattsplit.plant.body import Auxiliaries, Body, Motion
 from wattsplit.plant.driver import Driver, Progress
 from wattsplit.plant.motor import Motor
 from wattsplit.plant.navigation import Broadcast, Navigation, PreviewSensors
@@ -22,11 +22,6 @@ class Pantograph(PantographLimits):
     efficiency: Annotated[float, Param("", 0.5, 1, "From the catenary to the DC link")] = 0.96
     raise_s: Annotated[float, Param("s", 0, 60, "Time to make contact")] = 3.0
     live: Annotated[bool, Param("", 0, 1, "False cuts the catenary's power, unknown to navigation")] = True
-
-
-@record
-class Auxiliaries:
-    power_w: Annotated[float, Param("W", 0, 1e5, "Cooling, steering, air and cabin")] = 5e3
 
 
 @record

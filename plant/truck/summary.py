@@ -4,9 +4,36 @@ from typing import Any
 
 import numpy as np
 
+from wattsplit.plant.audit import KWH_J, audit
 from wattsplit.plant.truck.fuel_cell import HYDROGEN_J_PER_KG, POINTS
+from wattsplit.plant.wording import TRAVEL_TIME, Measure, Wording, fuel_measures
 
-KWH_J = 3.6e6
+WORDING = Wording(
+    fuel="Hydrogen",
+    rows=(
+        ("Hydrogen", "{fuel_kg:.3f} kg"),
+        ("Hydrogen at equal charge", "{fuel_corrected_kg:.3f} kg"),
+        ("Charge", "{soc_start:.1%} to {soc_end:.1%}"),
+        ("Degradation index", "{degradation_index:.0f} kW²/s"),
+        ("Stack starts", "{stack_starts}"),
+        ("From the stacks", "{fc_kwh:.1f} kWh"),
+        ("From the grid", "{grid_kwh:.1f} kWh"),
+        ("Battery out, in", "{battery_out_kwh:.1f}, {battery_in_kwh:.1f} kWh"),
+        ("Brake resistor", "{dissipated_kwh:.2f} kWh"),
+    ),
+    headline=("Hydrogen", "Hydrogen at equal charge", "Charge", "Degradation index"),
+    measures=(
+        *fuel_measures("H₂ kg", "Hydrogen", ".3f"),
+        Measure("degradation_index", "kW²/s", ".0f", "Degradation index, kW²/s"),
+        Measure("stack_starts", "Starts", "d", "Stack starts"),
+        Measure("grid_kwh", "Grid kWh", ".1f", "From the grid, kWh"),
+        TRAVEL_TIME,
+    ),
+    trade_off=("degradation_index", "fuel_corrected_kg"),
+    powers={"resistor_power_w": "Brake resistor", "grid_power_w": "Catenary", "fc_power_w": "Stacks"},
+    flags={"tank_empty": ("tank empty", "The hydrogen tank ran empty.")},
+    lost_by={"fuel_cell_loss": "hydrogen", "pantograph_loss": "grid"},
+)
 
 
 def battery_kg_per_j(truck: Any) -> float:
@@ -17,9 +44,8 @@ def battery_kg_per_j(truck: Any) -> float:
 
 
 def summarise(truck: Any, state: Any, start_mps: float) -> dict[str, Any]:
-    body, motion, battery, stacks = truck.body, state.motion, state.battery, state.stacks
-    inertia_kg = body.mass_kg + body.extra_mass_kg + body.rotating_mass_kg
-    sources = {"hydrogen": stacks.used_kg * HYDROGEN_J_PER_KG, "grid": state.grid_j, "battery": battery.drawn_j}
+    battery, stacks = state.battery, state.stacks
+    sources = {"hydrogen": stacks.used_kg * HYDROGEN_J_PER_KG, "grid": state.grid_j}
     sinks = {
         "fuel_cell_loss": stacks.loss_j,
         "pantograph_loss": state.pantograph_loss_j,
@@ -29,29 +55,15 @@ def summarise(truck: Any, state: Any, start_mps: float) -> dict[str, Any]:
         "motor_loss": state.motor_loss_j,
         "gear_loss": state.gear_loss_j,
         "friction_brakes": state.friction_j,
-        "drag": motion.drag_j,
-        "rolling": motion.rolling_j,
-        "height": motion.climbing_j,
-        "speed": 0.5 * inertia_kg * (motion.speed_mps**2 - start_mps**2),
     }
-    turnover_j = sum(map(abs, [*sources.values(), *sinks.values()])) / 2
     return {
         "fuel_kg": stacks.used_kg,
         "fuel_corrected_kg": stacks.used_kg + battery.drawn_j * battery_kg_per_j(truck),
-        "soc_start": truck.battery.soc_start,
-        "soc_end": battery.soc,
         "degradation_index": stacks.change_w2 / 1e6,
         "stack_starts": stacks.starts,
         "dissipated_kwh": state.resistor_j / KWH_J,
         "fc_kwh": stacks.energy_j / KWH_J,
         "grid_kwh": state.grid_j / KWH_J,
-        "battery_out_kwh": battery.given_j / KWH_J,
-        "battery_in_kwh": battery.taken_j / KWH_J,
-        "wheel_traction_kwh": motion.traction_j / KWH_J,
-        "wheel_braking_kwh": motion.braking_j / KWH_J,
-        "starved_s": state.starved_s,
         "tank_empty": stacks.empty,
-        "energy_residual": abs(sum(sources.values()) - sum(sinks.values())) / max(turnover_j, 1.0),
-        "sources_kwh": {name: float(each / KWH_J) for name, each in sources.items()},
-        "sinks_kwh": {name: float(each / KWH_J) for name, each in sinks.items()},
+        **audit(truck, state, start_mps, sources, sinks),
     }

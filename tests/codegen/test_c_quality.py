@@ -9,19 +9,25 @@ from support import ROOT
 
 from wattsplit.codegen.export import export_files
 from wattsplit.codegen.firmware import firmware_sources
-from wattsplit.controller.strategy import BUILT_IN
+from wattsplit.controller.strategy import built_in_for
+from wattsplit.plant.vehicles import load_vehicle
 from wattsplit.sim.case import make_case
 
 pytestmark = pytest.mark.system
 EXAMPLE = str(ROOT / "examples" / "hill_aware.py")
-STRATEGIES = pytest.mark.parametrize("strategy", [*BUILT_IN, pytest.param(EXAMPLE, id="example")])
+BUILT_IN = [
+    (name, each) for each in ("fc-truck", "p2-car") for name in built_in_for(load_vehicle(each).model.powertrain)
+]
+STRATEGIES = pytest.mark.parametrize(
+    ("strategy", "vehicle"), [*BUILT_IN, pytest.param(EXAMPLE, "fc-truck", id="example")]
+)
 SELFTEST = ("-I.", "ems.c", "test/selftest.c", "test/main.c", "-o", "selftest")
 ARM = ("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-ffreestanding")
 
 
 @functools.cache
-def files_of(strategy=None):
-    return export_files(make_case(strategy=strategy), steps=600)
+def files_of(strategy=None, vehicle="fc-truck"):
+    return export_files(make_case(vehicle, strategy=strategy), steps=600)
 
 
 def without_guards(files):
@@ -30,8 +36,8 @@ def without_guards(files):
 
 @STRATEGIES
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_no_warning(tmp_path, strategy, compiler):
-    write(tmp_path, files_of(strategy))
+def test_no_warning(tmp_path, strategy, vehicle, compiler):
+    write(tmp_path, files_of(strategy, vehicle))
     sources = ("ems.c", "example/main.c", "test/selftest.c", "test/main.c")
     run(compiler, "-std=c99", "-O2", *WARNINGS, "-I.", "-c", *sources, cwd=tmp_path)
 
@@ -43,8 +49,8 @@ def test_no_warning_with_m2cgen(tmp_path, compiler):
 
 
 @STRATEGIES
-def test_the_vectors_pass_under_asan_and_ubsan(tmp_path, strategy):
-    run("gcc", "-g", *SANITIZERS, *SELFTEST, cwd=write(tmp_path, files_of(strategy)))
+def test_the_vectors_pass_under_asan_and_ubsan(tmp_path, strategy, vehicle):
+    run("gcc", "-g", *SANITIZERS, *SELFTEST, cwd=write(tmp_path, files_of(strategy, vehicle)))
     assert b"Passed: 600 steps" in run(tmp_path / "selftest").stdout
 
 
@@ -80,9 +86,9 @@ def test_options_that_change_the_results_stop_the_compiler(tmp_path, command):
 
 
 @STRATEGIES
-def test_it_needs_no_library_and_has_no_variables_of_its_own(tmp_path, strategy):
+def test_it_needs_no_library_and_has_no_variables_of_its_own(tmp_path, strategy, vehicle):
     """On a Cortex-M4F, a double would show as a call."""
-    run(*ARM, "-Os", "-c", "ems.c", cwd=write(tmp_path, files_of(strategy)))
+    run(*ARM, "-Os", "-c", "ems.c", cwd=write(tmp_path, files_of(strategy, vehicle)))
     symbols = [
         line.split()[-2:] for line in run("arm-none-eabi-nm", "ems.o", cwd=tmp_path).stdout.decode().splitlines()
     ]
@@ -123,8 +129,9 @@ def test_cmake_builds_the_example_and_the_test(tmp_path):
 
 def test_misra_findings_are_exactly_the_documented_deviations(tmp_path):
     found = set()
-    for strategy, backend in [*((each, "compact") for each in (*BUILT_IN, EXAMPLE)), ("predictive", "m2cgen")]:
-        write(tmp_path, firmware_sources(make_case(strategy=strategy), backend))
+    compact = [(*each, "compact") for each in (*BUILT_IN, (EXAMPLE, "fc-truck"))]
+    for strategy, vehicle, backend in [*compact, ("predictive", "fc-truck", "m2cgen")]:
+        write(tmp_path, firmware_sources(make_case(vehicle, strategy=strategy), backend))
         options = ("--addon=misra", "--enable=style,warning,portability", "--std=c99", "--platform=unix32", "-q")
         done = run("cppcheck", *options, "-D__GNUC__", "--template={id}", "ems.c", cwd=tmp_path)
         found |= set((done.stdout + done.stderr).decode().split())

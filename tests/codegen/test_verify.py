@@ -14,8 +14,9 @@ from wattsplit.codegen.firmware import firmware_sources, read_firmware
 from wattsplit.codegen.recording import Recorder
 from wattsplit.codegen.sabotage import Saboteur
 from wattsplit.codegen.verify import Verifier, make_builds
-from wattsplit.controller.strategy import BUILT_IN as STRATEGIES
+from wattsplit.controller.strategy import built_in_for
 from wattsplit.controller.supervision import Fault, Mode
+from wattsplit.controller.truck import TRUCK
 from wattsplit.inputs.errors import InputError
 from wattsplit.inputs.routes import BUILT_IN as ROUTES
 from wattsplit.inputs.routes import load_route
@@ -40,7 +41,7 @@ def planted(old, new, strategy="heuristic"):
 
 
 @needs_ecu
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", built_in_for(TRUCK))
 def test_no_bit_differs_on_any_route_or_random_input_at_any_level(strategy):
     """Whole routes on the host; the emulator, which is a hundred times slower, takes the start of each."""
     case, levels = case_of(strategy), ["-O0", "-O2", "-Os"]

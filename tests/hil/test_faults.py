@@ -4,7 +4,8 @@ from xml.etree import ElementTree
 import pytest
 from support import cli
 
-from wattsplit.controller.strategy import BUILT_IN
+from wattsplit.controller.strategy import built_in_for
+from wattsplit.controller.truck import TRUCK
 from wattsplit.hil.bench import Setup
 from wattsplit.hil.faults import junit_xml, run_suite
 from wattsplit.hil.inject import injection
@@ -32,7 +33,7 @@ def run_text(tmp_path, case, text):
 
 
 @pytest.mark.parametrize("ecu", ["python", pytest.param("c", marks=pytest.mark.ecu)])
-@pytest.mark.parametrize("strategy", BUILT_IN)
+@pytest.mark.parametrize("strategy", built_in_for(TRUCK))
 def test_standard_suite_passes(strategy, ecu):
     result = run_suite(load_suite("standard", make_case(strategy=strategy)), Setup(ecu=ecu))
     assert [each["reasons"] for each in result["scenarios"] if each["result"] != "passed"] == []

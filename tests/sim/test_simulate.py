@@ -7,7 +7,8 @@ import pytest
 from support import cli, cli_json
 
 import wattsplit
-from wattsplit.controller.strategy import BUILT_IN
+from wattsplit.controller.strategy import built_in_for
+from wattsplit.controller.truck import TRUCK
 from wattsplit.sim import loop
 from wattsplit.sim.case import make_case
 from wattsplit.sim.trace import csv_rows
@@ -28,7 +29,7 @@ def test_non_finite_trace_values_stay_numbers():
     assert csv_rows(np.array([[0.1, np.nan], [-np.inf, 1e-300]])) == b"0.1,nan\n-inf,1e-300\n"
 
 
-@pytest.mark.parametrize("strategy", BUILT_IN)
+@pytest.mark.parametrize("strategy", built_in_for(TRUCK))
 def test_interpreter_through_frames_gives_the_compiled_trace(strategy):
     compiled, interpreted = (
         wattsplit.simulate(strategy=strategy, trace=True, duration_s=60, jit=each) for each in (True, False)

@@ -14,13 +14,16 @@ from wattsplit.commands.table_options import Columns, Sheet, Units, table_option
 
 if TYPE_CHECKING:
     from wattsplit.inputs.route_model import Route
+    from wattsplit.plant.model import PlantModel
     from wattsplit.sim.case import Case
 
 
 @dataclass(frozen=True)
 class CaseOptions:
-    vehicle: Annotated[str, Option(metavar="NAME|FILE", help="fc-truck, fc-truck-paper or a TOML file.")] = "fc-truck"
-    route: Annotated[str, Option(metavar="NAME|FILE", help="A built-in route or a route file.")] = "regional-35"
+    vehicle: Annotated[str, Option(metavar="NAME|FILE", help="A built-in vehicle, such as p2-car, or a file.")] = (
+        "fc-truck"
+    )
+    route: Annotated[str | None, Option(metavar="NAME|FILE", help="By default, the vehicle's own.")] = None
     strategy: Annotated[str | None, Option(metavar="NAME|FILE.py", help="By default, the vehicle's own.")] = None
     assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a parameter.")] = None
     calibration: Annotated[Path | None, Option(metavar="FILE", help="A TOML file of parameters.")] = None
@@ -38,10 +41,16 @@ class CaseOptions:
         table = table_options(self.column, self.unit, self.sheet)
         return load_route(source, columns=table.columns, units=table.units, sheet=table.sheet, catenary=self.catenary)
 
+    def model(self) -> "PlantModel":
+        from wattsplit.plant.vehicles import load_vehicle
+
+        return load_vehicle(self.vehicle).model
+
     def case(self) -> "Case":
         from wattsplit.inputs.settings import parse_assignments
 
-        route, settings = self.load_route(self.route), parse_assignments(self.assignments or ())
+        settings = parse_assignments(self.assignments or ())
+        route = self.load_route(self.model().route if self.route is None else self.route)
         from wattsplit.sim.case import make_case
 
         return make_case(

@@ -33,7 +33,7 @@ def command(
     refuse_overwriting(options, report, routes or ())
     from wattsplit import api
 
-    arguments = api_arguments(options, routes)
+    arguments = api_arguments(options, routes or options.model().routes)
     with progress_bar("Comparing") as progress:
         result = api.compare(strategies=strategies or (), report=report, progress=progress, **arguments).summary
     if as_json:

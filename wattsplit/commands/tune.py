@@ -11,21 +11,11 @@ from wattsplit.commands.case_options import CaseOptions, with_case_options
 from wattsplit.commands.many_routes import Routes, api_arguments, refuse_overwriting
 from wattsplit.commands.output import Json, print_json, print_table
 from wattsplit.commands.run_output import progress_bar
+from wattsplit.reports.tables import number, wording_of
 
 Params = Annotated[
     list[str] | None, Option(metavar="KEY[=LOW:HIGH]", help="Tune only these. By default, all that declare tune.")
 ]
-
-_ROWS = (
-    ("Score, kg", "{score_kg:.3f}"),
-    ("Hydrogen at equal charge, kg", "{fuel_corrected_kg:.3f}"),
-    ("Degradation index, kW²/s", "{degradation_index:.0f}"),
-    ("Stack starts", "{stack_starts}"),
-    ("From the grid, kWh", "{grid_kwh:.1f}"),
-    ("Travel time, s", "{travel_time_s:.0f}"),
-    ("Largest change of charge", "{worst_soc_drift:.1%}"),
-    ("Starved, s", "{starved_s:.1f}"),
-)
 
 
 def _print(summary: Mapping[str, Any], out: Path | None) -> None:
@@ -36,7 +26,13 @@ def _print(summary: Mapping[str, Any], out: Path | None) -> None:
         (key, text(summary["start"][key]), text(summary["values"][key]), f"{low:g} to {high:g}")
         for key, (low, high) in summary["ranges"].items()
     ]
-    rows += [(label, form.format(**summary["before"]), form.format(**summary["after"]), "") for label, form in _ROWS]
+    measures = [("Score, kg", "score_kg", ".4f")]
+    measures += [(each.label, each.key, each.form) for each in wording_of(summary).totals if each.key != "fuel_kg"]
+    measures += [("Largest change of charge", "worst_soc_drift", ".1%"), ("Starved, s", "starved_s", ".1f")]
+    rows += [
+        (label, number(summary["before"][key], form), number(summary["after"][key], form), "")
+        for label, key, form in measures
+    ]
     title = f"{summary['strategy']} on {summary['vehicle']}, simulated and summed over {', '.join(summary['routes'])}"
     print_table(title, rows, ("", "Before", "After", "Searched"))
     print(f"Wrote {out}. Use it with --calibration." if out else "To keep these values, add --out FILE.toml.")
@@ -50,11 +46,11 @@ def command(
     out: Annotated[Path | None, Option(metavar="OUT.toml", help="Write the calibration.")] = None,
     trials: Annotated[int | None, Option(help="Calibrations to try; by default 300.")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same result.")] = 0,
-    degradation_weight: Annotated[float | None, Option(metavar="KG", help="Per kW²/s; by default 1e-5.")] = None,
-    start_weight: Annotated[float | None, Option(metavar="KG", help="Per stack start; by default 0.01.")] = None,
+    degradation_weight: Annotated[float | None, Option(metavar="KG", help="Per kW²/s; truck 1e-5.")] = None,
+    start_weight: Annotated[float | None, Option(metavar="KG", help="Per start; truck 0.01, car 2e-4.")] = None,
     grid_weight: Annotated[float | None, Option(metavar="KG", help="Per kWh from the grid; by default 0.")] = None,
     drift_weight: Annotated[
-        float | None, Option(metavar="KG", help="Per kWh of final charge beyond ±5% of the first; by default 0.03.")
+        float | None, Option(metavar="KG", help="Per kWh of final charge beyond ±5% of the first; truck 0.03, car 0.1.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -66,6 +62,7 @@ def command(
 
     given: dict[str, Any] = {"trials": trials, "degradation_weight": degradation_weight}
     given |= {"start_weight": start_weight, "grid_weight": grid_weight, "drift_weight": drift_weight}
+    routes = routes or ([] if options.model().training_routes else list(options.model().routes))
     arguments = api_arguments(options, routes) | {key: each for key, each in given.items() if each is not None}
     with ExitStack() as stack:
         # Opened first: a folder that cannot be written should not cost a whole search.

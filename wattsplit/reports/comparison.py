@@ -12,18 +12,20 @@ from wattsplit.reports.envelope import Envelope
 from wattsplit.reports.figures import INK, Panel, axis, line, packed, plain
 from wattsplit.reports.page import Figure, Page
 from wattsplit.reports.run import elevation_panel, energy_label
-from wattsplit.reports.tables import comparison_notes, comparison_tables
+from wattsplit.reports.tables import comparison_notes, comparison_tables, wording_of
 
 BUCKETS = 500
-_LOSSES = ("battery_loss", "pantograph_loss", "resistor", "friction_brakes")
+_LOSSES = ("battery_loss", "pantograph_loss", "clutch_loss", "resistor", "friction_brakes")
 
 
 def _trade_off(result: Mapping[str, Any], paints: Mapping[str, str]) -> Figure:
     """The optimum ignores wear, so it is a line. A stranded strategy drove less road, and is left out."""
     arrived = {name: each for name, each in result["strategies"].items() if not each["stranded"]}
+    wording = wording_of(result)
+    (wear, cost), labels = wording.trade_off, {each.key: each.label for each in wording.totals}
     data, shapes = [], []
     for name, each in arrived.items():
-        fuel_kg = each["fuel_corrected_kg"]
+        fuel_kg = each[cost]
         if paints[name] == INK:
             level = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": fuel_kg, "y1": fuel_kg}
             shapes.append(
@@ -35,14 +37,14 @@ def _trade_off(result: Mapping[str, Any], paints: Mapping[str, str]) -> Figure:
                 "mode": "markers",
                 "marker": {"size": 13, "color": paints[name], "opacity": 0.85},
             }
-            data.append(point | {"name": plain(name), "x": packed([each["degradation_index"]]), "y": packed([fuel_kg])})
-    fuels = [each["fuel_corrected_kg"] for each in arrived.values()] or [0.0]
+            data.append(point | {"name": plain(name), "x": packed([each[wear]]), "y": packed([fuel_kg])})
+    fuels = [each[cost] for each in arrived.values()] or [0.0]
     margin = 0.1 * max(max(fuels) - min(fuels), 0.01)
-    logarithmic = all(each["degradation_index"] > 0 for each in arrived.values())
+    logarithmic = all(each[wear] > 0 for each in arrived.values())
     return figures.figure(
         data,
-        xaxis=axis("Degradation index, kW²/s", type="log" if logarithmic else "linear"),
-        yaxis=axis("Hydrogen at equal charge, kg", range=[min(fuels) - margin, max(fuels) + margin]),
+        xaxis=axis(labels[wear], type="log" if logarithmic else "linear"),
+        yaxis=axis(labels[cost], range=[min(fuels) - margin, max(fuels) + margin]),
         shapes=shapes,
         showlegend=True,
     )
@@ -97,9 +99,9 @@ class ComparisonReport:
         page = Page(f"Strategies for {result['vehicle']}, simulated")
         page.table(*tables[-1])
         page.text(*comparison_notes(result))
-        page.figure("Hydrogen against degradation", _trade_off(result, paints), half=True)
+        page.figure(f"{wording_of(result).fuel} against wear", _trade_off(result, paints), half=True)
         page.figure("Losses in storing, collecting and braking", _losses(runs, paints), half=True)
-        if causal:
+        if causal and "gap_to_optimum" in result["runs"][0]:
             gaps = {name: [None if run["stranded"] else run["gap_to_optimum"] for run in runs[name]] for name in causal}
             percent = {name: np.array(each, float) * 100 for name, each in gaps.items()}
             page.figure("Gap to the optimum", figures.bars(routes, percent, "%"))

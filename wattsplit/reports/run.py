@@ -1,5 +1,6 @@
 """The report of one drive, simulated or on the bench."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,41 +9,37 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wattsplit.inputs.route_model import Route
+from wattsplit.plant.wording import Wording
 from wattsplit.reports import figures
 from wattsplit.reports.envelope import Envelope
 from wattsplit.reports.figures import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, Panel, Percentiles, Trace, line
 from wattsplit.reports.page import Figure, Page
-from wattsplit.reports.tables import HEADLINE, run_rows, run_title, stranding, warnings_of
+from wattsplit.reports.tables import headline_rows, run_rows, run_title, stranding, warnings_of, wording_of
 
 BUCKETS = 2500
 Series = Mapping[str, tuple[np.ndarray, np.ndarray]]
 
-# Column, name and colour, from back to front. A column that a run lacks, or that stays at zero, is left out.
-_PANELS = {
-    "Speed, km/h": (3.6, 100, [("target_speed_mps", "Wanted", GREY), ("speed_mps", "Driven", INK)]),
-    "Charge, %": (100, 110, [("strategy.soc_ref", "Reference", ORANGE), ("soc", "Charge", BLUE)]),
-    "Power, kW": (
-        1e-3,
-        170,
-        [
-            ("demand_power_w", "Demand", GREY),
-            ("resistor_power_w", "Brake resistor", RED),
-            ("grid_power_w", "Catenary", GREEN),
-            ("engine_power_w", "Engine", BLUE),
-            ("fc_power_w", "Stacks", BLUE),
-        ],
-    ),
-    "Battery, kW": (1e-3, 90, [("battery_power_w", "Battery, discharge positive", PURPLE)]),
-}
+Lines = Mapping[str, tuple[float, int, list[tuple[str, str, str]]]]
 _ZONE = "strategy.zone"
-_WANTED = {column for *_, lines in _PANELS.values() for column, *_ in lines} | {
-    "elevation_m",
-    "catenary",
-    "fallback",
-    _ZONE,
-}
 _AT_WHEELS = ("drag", "rolling", "height", "speed", "friction_brakes")
-_LOST_BY = {"fuel_cell_loss": "hydrogen", "pantograph_loss": "grid"}
+
+
+def _lines(wording: Wording) -> Lines:
+    """For each panel its scale, its height, and from back to front: column, name and colour."""
+    paints = itertools.cycle((BLUE, GREEN, RED, ORANGE))
+    powers = [(*each, paint) for each, paint in zip(reversed(list(wording.powers.items())), paints, strict=False)]
+    return {
+        "Speed, km/h": (3.6, 100, [("target_speed_mps", "Wanted", GREY), ("speed_mps", "Driven", INK)]),
+        "Charge, %": (100, 110, [("strategy.soc_ref", "Reference", ORANGE), ("soc", "Charge", BLUE)]),
+        "Power, kW": (1e-3, 170, [("demand_power_w", "Demand", GREY), *reversed(powers)]),
+        "Battery, kW": (1e-3, 90, [("battery_power_w", "Battery, discharge positive", PURPLE)]),
+        "Factor": (1, 70, [("strategy.factor", "Equivalence factor", ORANGE)]),
+    }
+
+
+def _is_drawn(column: str) -> bool:
+    shared = ("target_speed_mps", "speed_mps", "soc", "elevation_m", "catenary", "fallback")
+    return column.endswith("_w") or column in (*shared, "strategy.soc_ref", "strategy.factor", _ZONE)
 
 
 def energy_label(key: str) -> str:
@@ -51,13 +48,13 @@ def energy_label(key: str) -> str:
 
 def energy_flows(summary: Mapping[str, Any]) -> Figure:
     """The energy audit, net over the drive."""
-    sources, sinks = summary["sources_kwh"], summary["sinks_kwh"]
-    lost = {_LOST_BY[key]: each for key, each in sinks.items() if _LOST_BY.get(key) in sources}
+    sources, sinks, lost_by = summary["sources_kwh"], summary["sinks_kwh"], wording_of(summary).lost_by
+    lost = {lost_by[key]: each for key, each in sinks.items() if lost_by.get(key) in sources}
     links = [(key, "powertrain", each - lost.get(key, 0.0)) for key, each in sources.items()]
     links.append(("powertrain", "wheels", sum(sinks.get(key, 0.0) for key in _AT_WHEELS)))
     for key, each in sinks.items():
         links.append(
-            (_LOST_BY[key] if _LOST_BY.get(key) in lost else "wheels" if key in _AT_WHEELS else "powertrain", key, each)
+            (lost_by[key] if lost_by.get(key) in lost else "wheels" if key in _AT_WHEELS else "powertrain", key, each)
         )
     return figures.flows([(energy_label(a), energy_label(b), each) for a, b, each in links], "kWh")
 
@@ -88,18 +85,19 @@ def _strips(title: str, x: np.ndarray, rows: Mapping[str, np.ndarray], paint: st
     return Panel(title, traces, max(11 * len(rows), 30), options | {"fixedrange": True})
 
 
-def _panels(series: Series, zone_names: Sequence[str]) -> list[Panel]:
+def _panels(series: Series, wording: Wording, zone_names: Sequence[str]) -> list[Panel]:
+    """A column that the run lacks, or that stays at zero, is left out."""
     panels = []
-    for title, (scale, height_px, lines) in _PANELS.items():
+    for title, (scale, height_px, lines) in _lines(wording).items():
         shown = [each for each in lines if each[0] in series and (series[each[0]][1].any() or each is lines[-1])]
         traces = []
         for column, name, paint in shown:
             x, y = series[column]
-            bold = column in ("soc", "fc_power_w", "engine_power_w", "strategy.soc_ref")
+            bold = paint in (BLUE, ORANGE)
             traces.append(
                 line(name, x, y * scale, paint, 1.8 if bold else 1, "dot" if name == "Reference" else "solid")
             )
-        panels.append(Panel(title, traces, height_px))
+        panels += [Panel(title, traces, height_px)] if traces else []
     extra = [elevation_panel(*series["elevation_m"])]
     if _ZONE in series:
         x, zone = series[_ZONE]
@@ -118,13 +116,13 @@ class RunReport:
     """A sink for the run's rows, which then writes its page."""
 
     def __init__(self, route: Route) -> None:
-        self._route, self._envelope = route, Envelope("time_s", _WANTED.__contains__, BUCKETS)
+        self._route, self._envelope = route, Envelope("time_s", _is_drawn, BUCKETS)
 
     def __call__(self, columns: Sequence[str], rows: np.ndarray) -> None:
         elevation_m = np.interp(rows[:, columns.index("distance_m")], self._route.distance_m, self._route.elevation_m)
         self._envelope([*columns, "elevation_m"], np.column_stack([rows, elevation_m]))
 
-    def _add_drive(self, page: Page, zone_names: Sequence[str]) -> None:
+    def _add_drive(self, page: Page, wording: Wording, zone_names: Sequence[str]) -> None:
         series = self._envelope.series()
         if not series:
             return
@@ -139,7 +137,9 @@ class RunReport:
             "Lines join the lowest and highest values of short spans; --trace has every step."
         ] * self._envelope.thinned
         page.figure(
-            "", figures.linked(_panels(series, zone_names), f"Time, {unit}", catenary.tolist()), " ".join(notes)
+            "",
+            figures.linked(_panels(series, wording, zone_names), f"Time, {unit}", catenary.tolist()),
+            " ".join(notes),
         )
 
     def write(
@@ -152,9 +152,9 @@ class RunReport:
     ) -> None:
         """For a bench run, `more` has its rows, and `timing` has histograms or samples in µs by name."""
         page, rows = Page(run_title(summary)), run_rows(summary)
-        page.headline(row for row in rows if row[0] in HEADLINE)
+        page.headline(headline_rows(summary))
         page.text(*[stranding(summary)] * summary["stranded"], *warnings_of(summary), warning=True)
-        self._add_drive(page, zone_names)
+        self._add_drive(page, wording_of(summary), zone_names)
         page.figure("Net energy flows, kWh", energy_flows(summary), half=True)
         page.table("Results", rows, half=True)
         if timing:

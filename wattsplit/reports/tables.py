@@ -1,40 +1,27 @@
 """Results as text, the same on the terminal and in a report."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wattsplit.plant.wording import Wording
 
 Rows = list[tuple[str, ...]]
 
-_RUN = (
-    ("Distance", "{distance_km:.2f} km"),
-    ("Travel time", "{travel_time_s:.0f} s"),
-    ("Hydrogen", "{fuel_kg:.3f} kg"),
-    ("Hydrogen at equal charge", "{fuel_corrected_kg:.3f} kg"),
-    ("Charge", "{soc_start:.1%} to {soc_end:.1%}"),
-    ("Degradation index", "{degradation_index:.0f} kW²/s"),
-    ("Stack starts", "{stack_starts}"),
-    ("From the stacks", "{fc_kwh:.1f} kWh"),
-    ("From the grid", "{grid_kwh:.1f} kWh"),
-    ("Battery out, in", "{battery_out_kwh:.1f}, {battery_in_kwh:.1f} kWh"),
-    ("Brake resistor", "{dissipated_kwh:.2f} kWh"),
-    ("Speed error, RMS", "{speed_error_rms_mps:.2f} m/s"),
-)
-HEADLINE = ("Distance", "Hydrogen", "Hydrogen at equal charge", "Gap to the optimum", "Charge", "Degradation index")
-_COLUMNS = {
-    "fuel_kg": ("H₂ kg", ".3f"),
-    "fuel_corrected_kg": ("Corrected", ".3f"),
-    "fuel_corrected_normalised": ("Of worst", ".3f"),
-    "gap_to_optimum": ("Gap", "z.2%"),
-    "worst_gap_to_optimum": ("Worst gap", "z.2%"),
-    "soc_end": ("End charge", ".1%"),
-    "degradation_index": ("kW²/s", ".0f"),
-    "stack_starts": ("Starts", "d"),
-    "grid_kwh": ("Grid kWh", ".1f"),
-    "travel_time_s": ("Time s", ".0f"),
-}
+_FIRST = (("Distance", "{distance_km:.2f} km"), ("Travel time", "{travel_time_s:.0f} s"))
+_LAST = ("Speed error, RMS", "{speed_error_rms_mps:.2f} m/s")
+_GAP = "Gap to the optimum"
 
 
-def _number(value: float | None, form: str) -> str:
+def wording_of(result: Mapping[str, Any]) -> "Wording":
+    """For the result of `simulate`, `compare` or `tune`."""
+    from wattsplit.plant.model import plant_model
+
+    return plant_model(result["powertrain"]).wording
+
+
+def number(value: float | None, form: str) -> str:
     return "-" if value is None else format(value, form)
 
 
@@ -47,16 +34,22 @@ def run_title(summary: Mapping[str, Any]) -> str:
 
 
 def run_rows(summary: Mapping[str, Any]) -> Rows:
-    rows: Rows = [(label, form.format(**summary)) for label, form in _RUN]
+    rows: Rows = []
+    known = {key: each for key, each in summary.items() if each is not None}
+    for label, form in (*_FIRST, *wording_of(summary).rows, _LAST):
+        with suppress(KeyError):
+            rows.append((label, form.format(**known)))
     if "demand_from" in summary:
         rows.append(("Power demand from", summary["demand_from"]))
     elif "gap_to_optimum" in summary:
-        optimum = "{optimum_fuel_corrected_kg:.3f} ± {optimum_error_kg:.3f} kg".format(**summary)
-        rows[4:4] = [
-            ("Optimum at equal charge", optimum),
-            ("Gap to the optimum", _number(summary["gap_to_optimum"], "z.2%")),
-        ]
+        form = next(each.form for each in wording_of(summary).measures if each.key == "fuel_corrected_kg")
+        optimum = f"{summary['optimum_fuel_corrected_kg']:{form}} ± {summary['optimum_error_kg']:{form}} kg"
+        rows[4:4] = [("Optimum at equal charge", optimum), (_GAP, number(summary["gap_to_optimum"], "z.2%"))]
     return rows
+
+
+def headline_rows(summary: Mapping[str, Any]) -> Rows:
+    return [row for row in run_rows(summary) if row[0] in ("Distance", _GAP, *wording_of(summary).headline)]
 
 
 def warnings_of(summary: Mapping[str, Any]) -> list[str]:
@@ -65,30 +58,28 @@ def warnings_of(summary: Mapping[str, Any]) -> list[str]:
         found.append(f"The vehicle could not always hold the route's speed, and lost {summary['delay_s']:.0f} s.")
     if summary["starved_s"] > 0:
         found.append(f"The motor was short of electric power for {summary['starved_s']:.1f} s.")
-    if summary["tank_empty"]:
-        found.append("The hydrogen tank ran empty.")
-    return found
+    return found + [sentence for key, (_, sentence) in wording_of(summary).flags.items() if summary[key]]
 
 
 def stranding(summary: Mapping[str, Any]) -> str:
     return f"The vehicle was stranded after {summary['distance_km']:.2f} km."
 
 
-def _flags(result: Mapping[str, Any]) -> str:
+def _flags(result: Mapping[str, Any], wording: "Wording") -> str:
     starved = (
         f"starved {result['starved_s']:.3g} s" if result["starved_s"] < 10 else f"starved {result['starved_s']:.0f} s"
     )
-    flags = {"stranded": "stranded", "tank_empty": "tank empty", "starved": starved}
+    flags = {"stranded": "stranded", **{key: flag for key, (flag, _) in wording.flags.items()}, "starved": starved}
     return ", ".join(text for key, text in flags.items() if result[key])
 
 
-def _table(results: Mapping[str, Mapping[str, Any]]) -> tuple[Rows, tuple[str, ...]]:
-    columns = {key: each for key, each in _COLUMNS.items() if key in next(iter(results.values()))}
+def _table(results: Mapping[str, Mapping[str, Any]], wording: "Wording") -> tuple[Rows, tuple[str, ...]]:
+    columns = [each for each in wording.measures if each.key in next(iter(results.values()))]
     rows = [
-        (name, *(_number(result[key], form) for key, (_, form) in columns.items()), _flags(result))
+        (name, *(number(result[each.key], each.form) for each in columns), _flags(result, wording))
         for name, result in results.items()
     ]
-    return rows, ("Strategy", *(label for label, _ in columns.values()), "Flags")
+    return rows, ("Strategy", *(each.heading for each in columns), "Flags")
 
 
 def comparison_tables(result: Mapping[str, Any]) -> list[tuple[str, Rows, Sequence[str]]]:
@@ -98,11 +89,14 @@ def comparison_tables(result: Mapping[str, Any]) -> list[tuple[str, Rows, Sequen
         routes.setdefault(f"{result['vehicle']} on {route_label(run)}, simulated", {})[run["strategy"]] = run
     if len(routes) > 1:
         routes[f"All {len(routes)} routes: sums, and means of the ratios"] = result["strategies"]
-    return [(title, *_table(results)) for title, results in routes.items()]
+    return [(title, *_table(results, wording_of(result))) for title, results in routes.items()]
 
 
 def comparison_notes(result: Mapping[str, Any]) -> list[str]:
-    notes = ["Corrected is hydrogen at equal charge. Gap is to the optimum for that run's own demand and end charge."]
+    if "gap_to_optimum" not in result["runs"][0]:
+        return []
+    fuel = wording_of(result).fuel.lower()
+    notes = [f"Corrected is {fuel} at equal charge. Gap is to the optimum for that run's own demand and end charge."]
     for name in dict.fromkeys(run["demand_from"] for run in result["runs"] if "demand_from" in run):
         notes.append(f"The optimum's row serves the demand of {name}, returns to the starting charge and ignores wear.")
     return notes

@@ -1,0 +1,34 @@
+"""The controller's simple models of the motor's and the battery's losses, fitted to the plant's maps."""
+
+from typing import Any
+
+import numpy as np
+
+from wattsplit.controller.car.records import SPEEDS
+from wattsplit.plant import motor as machine
+from wattsplit.plant.battery import POINTS
+
+
+def fit_motor(motor: Any) -> None:
+    """For each speed, least squares over both signs of torque, with weight on the light loads that are usual."""
+    speeds = np.linspace(0, motor.speed_rad_per_s, SPEEDS)
+    torque_nm = np.linspace(-1, 1, machine.TORQUES) * motor.torque_nm
+    mapped = np.linspace(0, motor.speed_rad_per_s, machine.SPEEDS)
+    table = np.transpose([np.interp(speeds, mapped, each) for each in motor.efficiency.reshape(len(mapped), -1).T])
+    motor.rows_per_rad_per_s = 1 / speeds[1]
+    for at, (speed, efficiency) in enumerate(zip(speeds, table, strict=True)):
+        size_nm = abs(torque_nm)
+        loss_w = size_nm * speed * np.where(torque_nm > 0, 1 / efficiency - 1, 1 - efficiency)
+        used = (size_nm > 0) & ((size_nm * speed <= motor.power_w) | (size_nm < 0.08 * motor.torque_nm))
+        weight = used / np.sqrt(size_nm + 0.05 * motor.torque_nm)
+        terms = size_nm[:, None] ** np.arange(3)
+        fit = np.linalg.lstsq(terms * weight[:, None], loss_w * weight)[0]
+        if fit[2] < 0:  # the search needs a convex loss
+            fit = np.append(np.linalg.lstsq(terms[:, :2] * weight[:, None], loss_w * weight)[0], 0.0)
+        motor.fixed_w[at], motor.linear_w[at], motor.square_w[at] = fit
+
+
+def fit_battery(battery: Any) -> None:
+    """Resistance over squared voltage, as a mean over the charge window and both directions."""
+    window = slice(int(battery.soc_min * (POINTS - 1)), int(battery.soc_max * (POINTS - 1)) + 1)
+    battery.loss_per_w = np.mean(((battery.discharge_ohm + battery.charge_ohm) / (2 * battery.ocv_v**2))[window])

@@ -1,0 +1,69 @@
+"""For one step of a known drive: the split with the least fuel plus priced electric energy, on the plant's own maps."""
+
+from typing import Any
+
+from wattsplit.controller.subset.runtime import inner
+from wattsplit.plant.car.drivetrain import share_torque
+from wattsplit.plant.car.engine import TORQUES, WIDTH, flow_kg_per_s, full_load_nm, locate
+
+UNLIMITED_W = 1e12
+OPTIONS = TORQUES + 2
+# The columns of an option.
+ELECTRIC_W, ENGINE_W, MOTOR_W, SHAFT_W, SLIP_W, RUNNING, FUEL = range(7)
+COLUMNS = FUEL + WIDTH
+
+
+@inner
+def list_options(car: Any, demand_nm: float, shaft_rad_per_s: float, options: Any) -> int:
+    """The motor alone if it can, the engine alone, and each torque of the map within limits. Returns their number."""
+    engine, motor = car.engine, car.motor
+    engaged_rad_per_s = max(shaft_rad_per_s, engine.idle_rad_per_s)
+    motor_nm = min(motor.torque_nm, motor.power_w / engaged_rad_per_s)
+    high_nm = max(min(full_load_nm(engine, engaged_rad_per_s), max(demand_nm, 0.0) + motor_nm), 0.0)
+    low_nm = min(max(demand_nm - motor_nm - 1e-6, 0.0), high_nm)
+    count = 0
+    for at in range(OPTIONS):
+        wanted_nm = demand_nm if at == 0 else (at - 1) / (engine.per_top_nm * (TORQUES - 1))
+        speed_rad_per_s, engine_nm, shaft_nm, electric_nm, _ = share_torque(
+            car, demand_nm, shaft_rad_per_s, min(max(wanted_nm, low_nm), high_nm), UNLIMITED_W, UNLIMITED_W
+        )
+        option, place = options[count], locate(engine, speed_rad_per_s, engine_nm)
+        option[ELECTRIC_W], option[MOTOR_W] = electric_nm * speed_rad_per_s, shaft_nm * speed_rad_per_s
+        option[ENGINE_W], option[RUNNING] = engine_nm * speed_rad_per_s, engine_nm > 0.0
+        option[SHAFT_W] = (engine_nm + shaft_nm) * shaft_rad_per_s
+        option[SLIP_W] = (engine_nm + shaft_nm) * (speed_rad_per_s - shaft_rad_per_s)
+        for which in range(WIDTH):
+            option[FUEL + which] = flow_kg_per_s(engine, place, which) if engine_nm > 0.0 else 0.0
+        count += 1
+        if at > 0 and wanted_nm >= high_nm:
+            break
+    return count
+
+
+@inner
+def cheapest(options: Any, count: int, kg_per_j: float) -> int:
+    best, least = 0, options[0, FUEL] + kg_per_j * options[0, ELECTRIC_W]
+    for at in range(1, count):
+        cost = options[at, FUEL] + kg_per_j * options[at, ELECTRIC_W]
+        if cost < least:
+            best, least = at, cost
+    return best
+
+
+@inner
+def at_all_prices(car: Any, demand: Any, prices: Any, options: Any, electric_w: Any, fuel: Any) -> None:
+    """For each step's torque and speed in `demand`, and each price: the motor's electric power and the fuel flow."""
+    for step in range(len(demand)):
+        count = list_options(car, demand[step, 0], demand[step, 1], options)
+        for at in range(len(prices)):
+            option = options[cheapest(options, count, prices[at])]
+            electric_w[step, at], fuel[step, at] = option[ELECTRIC_W], option[FUEL]
+
+
+@inner
+def at_own_prices(car: Any, demand: Any, prices: Any, options: Any, chosen: Any) -> None:
+    """For each step, the whole option at that step's price."""
+    for step in range(len(demand)):
+        option = options[cheapest(options, list_options(car, demand[step, 0], demand[step, 1], options), prices[step])]
+        for column in range(COLUMNS):
+            chosen[step, column] = option[column]
