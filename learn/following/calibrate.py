@@ -7,7 +7,7 @@ from scipy.optimize import least_squares
 
 from wattsplit.controller.following import BASELINES, Calibration
 from wattsplit.controller.settings import settings_of
-from wattsplit.learn.following.closed_loop import UNHINDERED_MPS, Course
+from wattsplit.learn.following.closed_loop import UNHINDERED_MPS, Course, Driven
 
 _STARTS = 3
 _EVERY = 10  # the error changes little within a second
@@ -20,6 +20,10 @@ class Fit:
     section: str
     values: dict[str, float]
     desired_speed_mps: float
+
+    def drive(self, course: Course) -> Driven:
+        law = BASELINES[self.section.replace("_", "-")]
+        return course.drive(law, {self.section: self.values}, self.desired_speed_mps)
 
 
 def calibrate(name: str, course: Course, rng: np.random.Generator) -> Fit:
@@ -38,10 +42,7 @@ def calibrate(name: str, course: Course, rng: np.random.Generator) -> Fit:
         return Fit(section, dict(zip(settings, values, strict=True)), desired_mps)
 
     def errors_m(point: np.ndarray) -> np.ndarray:
-        fit = fit_at(point)
-        return course.gap_errors_m(course.drive(BASELINES[name], {section: fit.values}, fit.desired_speed_mps))[
-            ::_EVERY
-        ]
+        return course.gap_errors_m(fit_at(point).drive(course))[::_EVERY]
 
     first = 1 + (usual - low) / span
     starts = [first, *(first + rng.normal(0, 0.15, (_STARTS - 1, len(first)))).clip(1.02, 1.98)]
