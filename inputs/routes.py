@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from wattsplit.inputs.bus_lines import BUS_ROUTES, bus_route
 from wattsplit.inputs.errors import InputError
 from wattsplit.inputs.route_generator import GENERATED, generate_route
 from wattsplit.inputs.route_gpx import read_gpx
@@ -16,7 +17,7 @@ from wattsplit.inputs.table_spec import Quantity, TableOptions
 
 __all__ = ["BUILT_IN", "GENERATED", "Route", "load_route"]
 
-BUILT_IN = (*GENERATED, "wltc", "us06", "udds", "hwfet")
+BUILT_IN = (*GENERATED, *BUS_ROUTES, "wltc", "us06", "udds", "hwfet")
 
 _CYCLES = Path(__file__).parent / "data" / "cycles"
 _SECTION = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:km\s*)?[-–]\s*(\d+\.?\d*|\.\d+)\s*(?:km\s*)?")
@@ -59,6 +60,8 @@ def _read(source: str | Path, options: TableOptions, also: Sequence[Quantity]) -
         return read_gpx(path)
     if name in GENERATED:
         return generate_route(name)
+    if name in BUS_ROUTES:
+        return bus_route(name)
     return replace(read_route_table(_CYCLES / f"{name}.csv", options), name=name, columns={})
 
 

@@ -4,11 +4,12 @@ from typing import Annotated
 
 from wattsplit.controller import Param, record
 from wattsplit.controller.truck.records import BatteryLimits, Inputs, PantographLimits
-from wattsplit.plant.battery import Battery, Charge
-from wattsplit.plant.body import Auxiliaries, Body, Motion
-from wattsplit.plant.driver import Driver, Progress
+from wattsplit.plant.battery import Battery
+from wattsplit.plant.body import Auxiliaries, Body
+from wattsplit.plant.driver import Driver
 from wattsplit.plant.motor import Motor
 from wattsplit.plant.navigation import Broadcast, Navigation, PreviewSensors
+from wattsplit.plant.traction import Traction
 from wattsplit.plant.truck.fuel_cell import FuelCell, Stacks
 
 
@@ -44,27 +45,19 @@ class Truck:
 
 
 @record
-class TruckState:
+class TruckState(Traction):
     """Powers are those of the last step; energies are sums since the start."""
 
-    motion: Motion
-    progress: Progress
-    battery: Charge
     stacks: Stacks
     broadcast: Broadcast
     raised_s: float
-    traction_w: float
     aux_w: float
     grid_w: float
     resistor_w: float
     grid_j: float
     pantograph_loss_j: float
-    motor_loss_j: float
-    gear_loss_j: float
     aux_j: float
     resistor_j: float
-    friction_j: float
-    starved_s: float
     fallback_s: float
 
 

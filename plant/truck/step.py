@@ -5,11 +5,9 @@ from typing import Any
 from wattsplit.controller.subset.runtime import inner
 from wattsplit.controller.truck.records import Outputs
 from wattsplit.plant.battery import draw, power_limits_w
-from wattsplit.plant.body import feasible_mps2, inertia_kg, move, road_load_n
 from wattsplit.plant.course import cell_at
-from wattsplit.plant.driver import drive, judge
-from wattsplit.plant.motor import operate
 from wattsplit.plant.navigation import broadcast
+from wattsplit.plant.traction import propel
 from wattsplit.plant.truck.fuel_cell import generate, switch_stacks
 from wattsplit.plant.truck.records import Sensors, Truck, TruckState
 
@@ -55,29 +53,6 @@ def _offer_w(truck: Truck, state: TruckState, cell: Any, outputs: Outputs, obey:
 
 
 @inner
-def _propel(truck: Truck, state: TruckState, reference: Any, cell: Any, give_w: float, take_w: float) -> None:
-    """Move as the driver wants, as far as the motor allows; friction brakes supply whatever braking it cannot."""
-    body, motion, dt_s = truck.body, state.motion, truck.dt_s
-    wanted = drive(truck.driver, state.progress, reference, motion.speed_mps, motion.distance_m, dt_s)
-    acceleration = feasible_mps2(body, motion, wanted, dt_s)
-    mean_mps = max(motion.speed_mps + 0.5 * acceleration * dt_s, 0.0)
-    loads_n = road_load_n(body, mean_mps, cell.sine, cell.cosine)
-    wheel_n = inertia_kg(body) * acceleration + (loads_n[0] + (loads_n[1] + loads_n[2]))
-    motor_n, shaft_n, electric_n, starved = operate(truck.motor, wheel_n, mean_mps, body.wheel_radius_m, give_w, take_w)
-    if motor_n < wheel_n:
-        acceleration -= (wheel_n - motor_n) / inertia_kg(body)
-        wheel_n = motor_n
-    step_m = move(motion, acceleration, wheel_n, loads_n, dt_s)
-    judge(state.progress, reference, motion.distance_m, dt_s)
-    state.traction_w = electric_n * step_m * (1.0 / dt_s)
-    state.motor_loss_j += (electric_n - shaft_n) * step_m
-    state.gear_loss_j += (shaft_n - motor_n) * step_m
-    state.friction_j += (motor_n - wheel_n) * step_m
-    if starved:
-        state.starved_s += dt_s
-
-
-@inner
 def advance(
     truck: Truck, state: TruckState, reference: Any, road: Any, outputs: Outputs, obey: bool, sensors: Sensors
 ) -> None:
@@ -89,7 +64,7 @@ def advance(
     fc_w, grid_w = _offer_w(truck, state, cell, outputs, obey)
     supply_w, sink_w = fc_w + grid_w + discharge_w, charge_w + truck.resistor.power_w
     aux_w = min(truck.auxiliaries.power_w, supply_w)
-    _propel(truck, state, reference, cell, supply_w - aux_w, max(sink_w + aux_w - fc_w, 0.0))
+    propel(truck, state, reference, cell, supply_w - aux_w, max(sink_w + aux_w - fc_w, 0.0))
 
     # What the battery cannot take comes off the pantograph, then goes to the resistor, then comes off the stacks.
     demand_w = state.traction_w + aux_w

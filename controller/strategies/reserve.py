@@ -1,0 +1,92 @@
+"""The bus's strategy: forecast the charge on arrival, and limit the auxiliaries if the reserve is at risk.
+
+The forecast is the bus paper's constant model with elevation (section 4.2.2) and its temperature model (4.3.3).
+`wattsplit train bus --out` fits both to a fleet. Unlike the paper's, both also learn from the drive so far.
+"""
+
+from typing import Annotated, Any
+
+from wattsplit.controller import Integrator, Param, Size, block, clamp, hysteresis, integrate, record, table_1d
+from wattsplit.controller.bus import Inputs, Request, Vehicle, laden_kg, soc_holding, stored_j
+from wattsplit.controller.bus.records import GRAVITY_MPS2
+
+AMBIENT_C: Any = (-30.0, -25.0, -20.0, -15.0, -10.0, -5.0, 0.0, 5.0, 10.0, 15.0, 20.0, 25.0, 30.0, 35.0, 40.0, 45.0)
+AUX_W: Any = (
+    54e3, 51.1e3, 45.6e3, 40.1e3, 27.3e3, 18.8e3, 13.3e3, 9.4e3, 6.5e3, 4.3e3, 3e3, 4.2e3, 6.7e3, 9.2e3, 11.7e3, 14.2e3,
+)  # fmt: skip
+LEAST_HORIZON_S = 120.0
+MOST_STEP_M = 15.0  # of elevation; more at once is a new trip, not a climb
+FITTED = "fitted to the simulated e-bus"
+
+
+@record
+class Calibration:
+    """The forecast, how fast it learns, and the margins on it."""
+
+    level_j_per_m: Annotated[float, Param("J/m", 0, 36e3, "Propulsion on level roads", source=FITTED)] = 3700.0
+    aux_w: Annotated[
+        list[float], Size(len(AMBIENT_C)), Param("W", 0, 1.5e5, "Auxiliaries at -30, -25, ... 45 °C", source=FITTED)
+    ] = AUX_W
+    battery_loss: Annotated[float, Param("", 0, 0.2, "Share that the battery loses on top", source=FITTED)] = 0.016
+    trust_m: Annotated[float, Param("m", 100, 1e9, "Distance after which the drive counts as much as the model")] = 1e4
+    trust_s: Annotated[float, Param("s", 10, 1e9, "And the time, for the auxiliaries")] = 900.0
+    margin: Annotated[float, Param("", 0, 1, "Share added to the propulsion still to come, before limiting")] = 0.05
+    margin_soc: Annotated[float, Param("", 0, 0.2, "Charge added to the reserve; also the hysteresis")] = 0.005
+    limit_aux: Annotated[bool, Param("", 0, 1, "False only forecasts and warns")] = True
+
+
+@record
+class State:
+    """The drive so far: distance, and the motor's energy less the climb; time without a limit, and its surplus."""
+
+    driven_m: Integrator
+    level_j: Integrator
+    free_s: Integrator
+    surplus_j: Integrator
+    rise_m: float
+    kinetic_j: float
+    started: bool
+    at_risk: bool
+
+
+@block
+def learn(state: State, inputs: Inputs, mass_kg: float, model_w: float, dt_s: float) -> None:
+    """Limited auxiliaries say nothing of what they want, so they teach nothing. Integrators ignore NaN."""
+    climbed_m = state.rise_m - inputs.remaining_rise_m
+    kinetic_j = 0.5 * mass_kg * inputs.speed_mps**2
+    if state.started and abs(climbed_m) < MOST_STEP_M:
+        kept_j = mass_kg * GRAVITY_MPS2 * climbed_m + (kinetic_j - state.kinetic_j)
+        integrate(state.level_j, inputs.traction_power_w * dt_s - kept_j)
+        integrate(state.driven_m, inputs.speed_mps * dt_s)
+    if not state.at_risk:
+        integrate(state.surplus_j, (inputs.aux_power_w - model_w) * dt_s)
+        integrate(state.free_s, dt_s)
+    state.rise_m = inputs.remaining_rise_m
+    state.kinetic_j = kinetic_j
+    state.started = True
+
+
+@block
+def step(cal: Calibration, state: State, inputs: Inputs, request: Request, vehicle: Vehicle, dt_s: float) -> None:
+    """What propulsion and the reserve leave is spread evenly over the time that is left."""
+    aux = vehicle.auxiliaries
+    mass_kg = laden_kg(vehicle, inputs)
+    model_w = table_1d(AMBIENT_C, cal.aux_w, inputs.ambient_c)
+    learn(state, inputs, mass_kg, model_w, dt_s)
+    level_j_per_m = (cal.level_j_per_m * cal.trust_m + state.level_j.value) / (cal.trust_m + state.driven_m.value)
+    aux_w = clamp(model_w + state.surplus_j.value / (cal.trust_s + state.free_s.value), 0.0, aux.max_w)
+    level_j = level_j_per_m * inputs.remaining_m
+    propulsion_j = level_j + mass_kg * GRAVITY_MPS2 * inputs.remaining_rise_m
+
+    now_j = stored_j(vehicle, inputs.soc)
+    reserve_j = stored_j(vehicle, vehicle.battery.soc_reserve + cal.margin_soc)
+    budget_j = (now_j - reserve_j) / (1.0 + cal.battery_loss) - propulsion_j - cal.margin * level_j
+    band_j = cal.margin_soc * stored_j(vehicle, 1.0)
+    state.at_risk = hysteresis(state.at_risk, aux_w * inputs.remaining_s - budget_j, -band_j, 0.0)
+    if state.at_risk and cal.limit_aux:
+        request.aux_limit_w = max(budget_j / max(inputs.remaining_s, LEAST_HORIZON_S), aux.essential_w)
+        aux_w = min(aux_w, request.aux_limit_w)
+    request.reserve_at_risk = state.at_risk
+    needed_j = (propulsion_j + aux_w * inputs.remaining_s) * (1.0 + cal.battery_loss)
+    request.arrival_soc = soc_holding(vehicle, now_j - needed_j)
+    request.arrival_known = True
