@@ -22,6 +22,7 @@ from wattsplit.inputs.toml import VERSION, Section, read_toml, validate
 SHIPPED = Path(__file__).with_name("data")
 NETWORK_FILE, VALUES_FILE = "following.npz", "following.toml"
 LAWS = ("imitation", *BASELINES)
+EVIDENCE = 16
 
 
 class _Spacing(Section):
@@ -31,10 +32,27 @@ class _Spacing(Section):
     top_gap_m: Annotated[float, Field(ge=0.1, le=2000)]
 
 
+_Finite = Annotated[float, Field(allow_inf_nan=False)]
+_Length = Field(min_length=EVIDENCE, max_length=EVIDENCE)
+
+
+class StyleReader(Section):
+    """The weights of each field of `Style` on a history's evidence. `learn.following.styles` applies them."""
+
+    mean: Annotated[list[_Finite], _Length]
+    scale: Annotated[list[Annotated[_Finite, Field(gt=0)]], _Length]
+    spacing: Annotated[list[_Finite], _Length]
+    response: Annotated[list[_Finite], _Length]
+    caution: Annotated[list[_Finite], _Length]
+    caution_threshold: _Finite
+
+
 class _Values(Section):
     spacing: _Spacing
     styles: dict[str, dict[str, float]]
+    reader: StyleReader
     baselines: dict[str, dict[str, float]]
+    desired_speeds_mps: dict[str, Annotated[float, Field(ge=0, le=200)]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +62,9 @@ class Following:
     network: Model
     spacing: Spacing
     styles: Mapping[str, Mapping[str, float]]
+    reader: StyleReader
     baselines: Mapping[str, Mapping[str, float]]  # by their field in Calibration
+    desired_speeds_mps: Mapping[str, float]  # the input that each baseline was calibrated with
 
     @cached_property
     def imitation(self) -> Kernel:
@@ -64,7 +84,13 @@ class Following:
         return {"style": dict(styles[style]), **{name: dict(each) for name, each in self.baselines.items()}}
 
     def files(self, folder: Path, origin: str) -> dict[Path, str | bytes]:
-        tables = {"spacing": asdict(self.spacing), "styles": self.styles, "baselines": self.baselines}
+        tables = {
+            "reader": self.reader.model_dump(),
+            "desired_speeds_mps": self.desired_speeds_mps,
+            "baselines": self.baselines,
+            "styles": self.styles,
+            "spacing": asdict(self.spacing),
+        }
         lines = [f"version = {VERSION}", toml_comment(origin), *toml_lines(flatten(tables), {})]
         return {folder / NETWORK_FILE: model_bytes(self.network), folder / VALUES_FILE: "\n".join(lines) + "\n"}
 
@@ -83,4 +109,8 @@ def load_following(folder: str | Path | None = None) -> Following:
     for style in stored.styles.values():
         checked(flatten({"style": style}), settings, path)
     baselines = nest(checked(flatten(stored.baselines), settings, path))
-    return Following(network, Spacing(**stored.spacing.model_dump()), stored.styles, baselines)
+    for name in (each.replace("-", "_") for each in BASELINES):
+        if name not in baselines or name not in stored.desired_speeds_mps:
+            raise InputError(f"{path}: baselines.{name} or desired_speeds_mps.{name} is missing.")
+    spacing = Spacing(**stored.spacing.model_dump())
+    return Following(network, spacing, stored.styles, stored.reader, baselines, stored.desired_speeds_mps)

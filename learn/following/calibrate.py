@@ -26,9 +26,14 @@ class Fit:
         return course.drive(law, {self.section: self.values}, self.desired_speed_mps)
 
 
+def section_of(name: str) -> str:
+    """A baseline's field in `Calibration`."""
+    return name.replace("-", "_")
+
+
 def calibrate(name: str, course: Course, rng: np.random.Generator) -> Fit:
     """Bounded least squares, from the usual values and from random ones near them."""
-    section = name.replace("-", "_")
+    section = section_of(name)
     settings = {
         key.partition(".")[2]: each for key, each in settings_of(Calibration).items() if key.startswith(f"{section}.")
     }

@@ -8,18 +8,21 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from wattsplit.controller.following.policy import FEATURE_LIMIT, FEATURES, OUTPUTS, Spacing
+from wattsplit.controller.following.trained import StyleReader
 from wattsplit.controller.inference.model import Dense, Model
 from wattsplit.inputs.errors import CheckError
 from wattsplit.learn.following import objective
 from wattsplit.learn.following.differentiable import Motion, roll_out
 from wattsplit.learn.following.episodes import STEP_S, STEPS, Episodes
 from wattsplit.learn.following.objective import Weights
+from wattsplit.learn.following.styles import EVIDENCE_LIMIT, PLAIN_SHARE, SPACING_LIMIT, Clusters
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +30,7 @@ HIDDEN = (32, 16)
 _PAIRED, _SWAPPED = 160, 32  # episodes of a batch that drive in their own style, and in another's
 _CRITIC_STEPS, _CRITIC_BATCH = 3, 512
 _RATE, _DECAY = 5e-3, 0.3
-_SPACING_LIMIT = 1.5
+_STYLE_GAINS = torch.tensor([0.1, 0.5])
 
 
 class Encoder(nn.Module):
@@ -41,21 +44,25 @@ class Encoder(nn.Module):
         self.linear.weight.data[0] = 0
 
     def forward(self, evidence: Tensor, caution: Tensor) -> Tensor:
-        spacing, response = self.linear(((evidence - self.mean) / self.scale).clamp(-4, 4)).unbind(1)
-        spacing = (0.7 * evidence[:, 0] + 0.1 * spacing).clamp(-_SPACING_LIMIT, _SPACING_LIMIT)
-        return torch.stack([spacing, (0.5 * response).tanh(), caution], dim=1)
+        scaled = ((evidence - self.mean) / self.scale).clamp(-EVIDENCE_LIMIT, EVIDENCE_LIMIT)
+        spacing, response = (self.linear(scaled) * _STYLE_GAINS).unbind(1)
+        spacing = (PLAIN_SHARE * evidence[:, 0] + spacing).clamp(-SPACING_LIMIT, SPACING_LIMIT)
+        return torch.stack([spacing, response.tanh(), caution], dim=1)
+
+    def reader(self, clusters: Clusters) -> StyleReader:
+        """The same without torch."""
+        spacing, response = self.linear.weight.detach() * _STYLE_GAINS[:, None]
+        rows = {"mean": self.mean, "scale": self.scale, "spacing": spacing, "response": response}
+        lists = {name: each.tolist() for name, each in {**rows, "caution": clusters.weights}.items()}
+        rounded = {name: [round(value, 5) for value in each] for name, each in lists.items()}
+        return StyleReader(**rounded, caution_threshold=round(clusters.threshold, 5))
 
 
 @dataclass(frozen=True, eq=False)
 class Imitation:
     network: Model
-    encoder: Encoder
+    reader: StyleReader
     curves: dict[str, list[float]]
-
-    def styles(self, evidence: np.ndarray, caution: np.ndarray) -> np.ndarray:
-        """A row of spacing, response and caution for each history."""
-        with torch.no_grad():
-            return self.encoder(_tensor(evidence), _tensor(caution)).numpy().astype(float)
 
 
 def _tensor(values: np.ndarray) -> Tensor:
@@ -68,9 +75,10 @@ def perceptron(sizes: Sequence[int], bounded: bool = False) -> nn.Sequential:
 
 
 def as_model(network: nn.Sequential) -> Model:
+    parts: list[Any] = list(network)
     layers = [
         Dense(linear.weight.detach().numpy().copy(), linear.bias.detach().numpy().copy(), type(curve).__name__.lower())
-        for linear, curve in zip(network[::2], network[1::2], strict=True)
+        for linear, curve in zip(parts[::2], parts[1::2], strict=True)
     ]
     return Model(np.tile([-FEATURE_LIMIT, FEATURE_LIMIT], (len(FEATURES), 1)), FEATURES, layers=tuple(layers))
 
@@ -133,10 +141,11 @@ class _Learner:
 
 
 def imitate(
-    episodes: Episodes, spacing: Spacing, caution: np.ndarray, iterations: int, seed: int, weights: Weights
+    episodes: Episodes, spacing: Spacing, clusters: Clusters, iterations: int, seed: int, weights: Weights
 ) -> Imitation:
     """The same seed gives the same network. In `curves`, critic is the estimated Wasserstein distance."""
-    rng, evidence = np.random.default_rng(seed), _tensor(episodes.histories.evidence(spacing))
+    rng, known = np.random.default_rng(seed), episodes.histories.evidence(spacing)
+    evidence, caution = _tensor(known), _tensor(clusters.caution(known))
     scale_m = max(0.5 * float(episodes.signals[0].std()), 1.0)
     rows, threads = [], torch.get_num_threads()
     torch.set_num_threads(1)  # faster at this size, and sums keep their order
@@ -149,7 +158,8 @@ def imitate(
                     log.info("Imitating: iteration %d of %d.", at + 1, iterations)
                 chosen = rng.integers(len(evidence), size=_PAIRED + _SWAPPED)
                 signals, mask = map(_tensor, episodes.take(chosen))
-                rows.append(learner.step(signals, mask, evidence[chosen], _tensor(caution[chosen])))
+                rows.append(learner.step(signals, mask, evidence[chosen], caution[chosen]))
     finally:
         torch.set_num_threads(threads)
-    return Imitation(as_model(learner.network), learner.encoder, {name: [r[name] for r in rows] for name in rows[0]})
+    curves = {name: [row[name] for row in rows] for name in rows[0]}
+    return Imitation(as_model(learner.network), learner.encoder.reader(clusters), curves)

@@ -9,10 +9,13 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 from wattsplit.controller.following.policy import Spacing
-from wattsplit.learn.following.pairs import DT_S, HISTORY, Pair, acceleration_mps2, smooth
+from wattsplit.controller.following.trained import Following, StyleReader
+from wattsplit.inputs.errors import InputError
+from wattsplit.learn.following.pairs import DT_S, HISTORY, HISTORY_S, Pair, acceleration_mps2, smooth
 
 NAMES = ("aggressive", "conservative")
 TRAITS = ("inverse_ttc_per_s", "headway_s", "accel_mps2", "decel_mps2")
+PLAIN_SHARE, SPACING_LIMIT, EVIDENCE_LIMIT = 0.7, 1.5, 4.0
 _SLOW_MPS = 2.0  # a headway means nothing at rest
 
 
@@ -37,6 +40,9 @@ class Histories:
     @classmethod
     def of(cls, pairs: Sequence[Pair]) -> "Histories":
         """Of the start of each pair."""
+        for each in pairs:
+            if len(each) < HISTORY:
+                raise InputError(f"{each.name}: lasts {len(each) * DT_S:g} s, and a style takes {HISTORY_S} s.")
         raw = np.array([(e.gap_m[:HISTORY], e.speed_mps[:HISTORY], e.lead_speed_mps[:HISTORY]) for e in pairs])
         gap_m, speed_mps, lead_speed_mps = smooth(raw.transpose(1, 0, 2))
         return cls(gap_m.clip(min=0.1), speed_mps.clip(min=0), lead_speed_mps.clip(min=0))
@@ -69,23 +75,47 @@ def _compressed(traits: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """The two centres, the one with the shorter headway first."""
+    """Two k-means centres, as the plane between them. The one with the longer headway lies above it."""
 
-    scale: np.ndarray
-    centres: np.ndarray
+    weights: np.ndarray
+    threshold: float
     silhouette: float
 
-    def caution(self, traits: np.ndarray) -> np.ndarray:
+    def caution(self, evidence: np.ndarray) -> np.ndarray:
         """-1 for aggressive, 1 for conservative."""
-        distances = np.linalg.norm((_compressed(traits) / self.scale)[:, None] - self.centres, axis=2)
-        return 2.0 * distances.argmin(axis=1) - 1
+        return _side(evidence @ self.weights, self.threshold)
 
 
-def cluster(traits: np.ndarray, seed: int) -> Clusters:
-    scale = _compressed(traits).std(axis=0).clip(min=1e-3)
-    points = _compressed(traits) / scale
+def _side(values: np.ndarray, threshold: float) -> np.ndarray:
+    return np.where(values > threshold, 1.0, -1.0)
+
+
+def cluster(evidence: np.ndarray, seed: int) -> Clusters:
+    """On the traits alone, which are the last columns of the evidence."""
+    traits = evidence[:, -len(TRAITS) :]
+    scale = traits.std(axis=0).clip(min=1e-3)
+    points = traits / scale
     means = KMeans(len(NAMES), n_init=5, random_state=seed).fit(points)
-    centres = means.cluster_centers_[np.argsort(means.cluster_centers_[:, TRAITS.index("headway_s")])]
+    short, long = means.cluster_centers_[np.argsort(means.cluster_centers_[:, TRAITS.index("headway_s")])]
     some = slice(None, None, -(-len(points) // 2000))
     is_split = 1 < len(set(means.labels_[some])) < len(points[some])
-    return Clusters(scale, centres, float(silhouette_score(points[some], means.labels_[some])) if is_split else 0.0)
+    return Clusters(
+        np.r_[np.zeros(evidence.shape[1] - len(TRAITS)), (long - short) / scale],
+        float((long - short) @ (long + short) / 2),
+        float(silhouette_score(points[some], means.labels_[some])) if is_split else 0.0,
+    )
+
+
+def read_styles(reader: StyleReader, evidence: np.ndarray) -> dict[str, np.ndarray]:
+    """Each field of `Style`, for each row of evidence."""
+    scaled = ((evidence - reader.mean) / reader.scale).clip(-EVIDENCE_LIMIT, EVIDENCE_LIMIT)
+    return {
+        "spacing": (PLAIN_SHARE * evidence[:, 0] + scaled @ reader.spacing).clip(-SPACING_LIMIT, SPACING_LIMIT),
+        "response": np.tanh(scaled @ reader.response),
+        "caution": _side(evidence @ reader.caution, reader.caution_threshold),
+    }
+
+
+def infer_styles(following: Following, pairs: Sequence[Pair]) -> dict[str, np.ndarray]:
+    """Each field of `Style`, for each pair, from its first 20 s alone."""
+    return read_styles(following.reader, Histories.of(pairs).evidence(following.spacing))

@@ -8,20 +8,17 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from wattsplit.controller.following import BASELINES, Following, Style, idm
-from wattsplit.controller.settings import settings_of
+from wattsplit.controller.following import BASELINES, Following, idm
 from wattsplit.inputs.errors import require
 from wattsplit.learn.following.calibrate import Fit, calibrate
 from wattsplit.learn.following.closed_loop import Course, Driven
 from wattsplit.learn.following.episodes import make_episodes
+from wattsplit.learn.following.judge import drive_laws, scores
 from wattsplit.learn.following.pairs import DT_S, HISTORY_S, Pair
 from wattsplit.learn.following.split import split
-from wattsplit.learn.following.styles import NAMES, TRAITS, Histories, cluster, fit_spacing
+from wattsplit.learn.following.styles import NAMES, TRAITS, cluster, fit_spacing, infer_styles, read_styles
 
 log = logging.getLogger(__name__)
-
-STYLE_FIELDS = tuple(settings_of(Style))
-_RESAMPLES = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,28 +46,29 @@ def train_following(
         log.info("Calibrating the baselines on %d pairs.", len(training))
         fits = {name: calibrate(name, cleaned, np.random.default_rng(seed)) for name in BASELINES}
         spacing, episodes = fit_spacing(cleaned.pairs), make_episodes(training)
-        traits = episodes.histories.traits()
-        clusters = cluster(traits, seed)
-        caution = clusters.caution(traits)
-        imitation = imitate(episodes, spacing, caution, iterations, seed, Weights())
+        traits, evidence = episodes.histories.traits(), episodes.histories.evidence(spacing)
+        clusters = cluster(evidence, seed)
+        imitation = imitate(episodes, spacing, clusters, iterations, seed, Weights())
 
-    def styles_of(histories: Histories) -> np.ndarray:
-        return imitation.styles(histories.evidence(spacing), clusters.caution(histories.traits()))
-
-    known = styles_of(episodes.histories)
+    known = read_styles(imitation.reader, evidence)
+    caution = known["caution"]
     members = {name: caution == sign for name, sign in zip(NAMES, (-1, 1), strict=True) if (caution == sign).any()}
-    named = {name: _by_field(known[rows].mean(axis=0)) for name, rows in members.items()}
-    following = Following(imitation.network, spacing, named, {fit.section: fit.values for fit in fits.values()})
-
-    course, styles = Course(judged), styles_of(Histories.of(judged))
-    driven = {
-        "imitation": course.drive(following.imitation, {"style": dict(zip(STYLE_FIELDS, styles.T, strict=True))}),
-        **{name: fit.drive(course) for name, fit in fits.items()},
-        "imitation-without-style": course.drive(following.imitation, {}),
-        "idm-with-style": _idm_with_style(fits["idm"], cleaned, styles_of(Histories.of(training)), course, styles),
-    }
+    named = {name: _mean_style(known, rows) for name, rows in members.items()}
+    following = Following(
+        imitation.network,
+        spacing,
+        named,
+        imitation.reader,
+        {fit.section: fit.values for fit in fits.values()},
+        {fit.section: fit.desired_speed_mps for fit in fits.values()},
+    )
+    course, styles = Course(judged), infer_styles(following, judged)
+    driven = drive_laws(following, course)
+    driven["idm-with-style"] = _idm_with_style(
+        fits["idm"], cleaned, infer_styles(following, training)["spacing"], course, styles["spacing"]
+    )
     summary = {
-        "models": _scores(course, driven, fits, seed),
+        "models": scores(following, course, driven),
         "recorded_jerk_rms_mps3": course.jerk_rms_mps3(Course([each.cleaned() for each in judged]).recorded[1]),
         "training": _extent(training),
         "judged": _extent(judged) | {"history_s": HISTORY_S, "on": "the test files" if tests else f"fold {fold}"},
@@ -82,8 +80,8 @@ def train_following(
         },
         "silhouette": clusters.silhouette,
         "judged_pairs": [
-            {"pair": pair.name, "driver": pair.driver, "style": _by_field(style)}
-            for pair, style in zip(judged, styles, strict=True)
+            {"pair": pair.name, "driver": pair.driver, "style": _mean_style(styles, at)}
+            for at, pair in enumerate(judged)
         ],
         "iterations": iterations,
         "seed": seed,
@@ -91,8 +89,8 @@ def train_following(
     return FollowingTraining(following, summary, course, driven, traits, caution, imitation.curves)
 
 
-def _by_field(style: np.ndarray) -> dict[str, float]:
-    return dict(zip(STYLE_FIELDS, style.round(3).tolist(), strict=True))
+def _mean_style(styles: dict[str, np.ndarray], rows: np.ndarray | int) -> dict[str, float]:
+    return {name: round(float(each[rows].mean()), 3) for name, each in styles.items()}
 
 
 def _extent(pairs: Sequence[Pair]) -> dict[str, Any]:
@@ -107,25 +105,5 @@ def _idm_with_style(fit: Fit, training: Course, known: np.ndarray, course: Cours
         gaps = {name: fit.values[name] * np.exp(spacing) for name in ("headway_s", "standstill_m")}
         return on.drive(idm, {fit.section: fit.values | gaps}, fit.desired_speed_mps)
 
-    share = min(
-        np.linspace(0, 2, 21), key=lambda each: training.squared_errors_m2(drive(training, each * known[:, 0])).sum()
-    )
-    return drive(course, share * styles[:, 0])
-
-
-def _scores(course: Course, driven: dict[str, Driven], fits: dict[str, Fit], seed: int) -> dict[str, Any]:
-    """The interval of the ratio to the IDM comes from resampling the judged drivers."""
-    drivers = np.unique([each.driver for each in course.pairs], return_inverse=True)[1]
-    sums = {name: np.bincount(drivers, course.squared_errors_m2(each)) + 1e-12 for name, each in driven.items()}
-    count = drivers.max() + 1
-    draws = np.random.default_rng(seed).integers(count, size=(_RESAMPLES, count))
-    models = {}
-    for name, each in driven.items():
-        ratios = sums[name][draws].sum(axis=1) / sums["idm"][draws].sum(axis=1)
-        models[name] = course.scores(each) | {
-            "gap_mse_to_idm": float(sums[name].sum() / sums["idm"].sum()),
-            "gap_mse_to_idm_95": np.quantile(ratios, [0.025, 0.975]).tolist() if count >= 5 else None,
-        }
-        if name in fits:
-            models[name]["parameters"] = fits[name].values | {"desired_speed_mps": fits[name].desired_speed_mps}
-    return models
+    share = min(np.linspace(0, 2, 21), key=lambda each: training.squared_errors_m2(drive(training, each * known)).sum())
+    return drive(course, share * styles)
