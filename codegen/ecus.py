@@ -2,24 +2,38 @@
 
 import ctypes
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from wattsplit.codegen import harness
 from wattsplit.codegen.elf import Image
 from wattsplit.codegen.emulator import Emulator
-from wattsplit.codegen.firmware import firmware_sources
+from wattsplit.codegen.firmware import PREFIX, firmware_sources
 from wattsplit.codegen.toolchain import CompileError, host_library, link_elf
+from wattsplit.dbc.nodes import Node
 from wattsplit.sim.case import Case
+
+
+@dataclass(frozen=True)
+class Firmware:
+    """A node other than a vehicle's controller, with its C."""
+
+    node: Node
+    calibration: np.ndarray
+    prefix: str
+    sources: Mapping[str, str]
 
 
 class CEcu:
     """`calibration` and `state` are length-1 arrays, which may be read or changed between steps."""
 
-    def __init__(self, case: Case, sources: Mapping[str, str] | None) -> None:
-        self.harness = harness.Harness(case.program.controller)
-        self.sources = {**(sources or firmware_sources(case)), **self.harness.sources}
-        self.memory = self.harness.memory(case.calibration())
+    def __init__(self, case: Case | Firmware, sources: Mapping[str, str] | None) -> None:
+        if not isinstance(case, Firmware):
+            case = Firmware(case.program.controller, case.calibration(), PREFIX, sources or firmware_sources(case))
+        self.harness = harness.Harness(case.node, case.prefix)
+        self.sources = {**(sources or case.sources), **self.harness.sources}
+        self.memory = self.harness.memory(case.calibration)
         self.calibration, self.state = self.memory["cal"], self.memory["state"]
         self._room = self.memory["room"]
 
@@ -63,7 +77,7 @@ class HostEcu(CEcu):
 
     def __init__(
         self,
-        case: Case,
+        case: Case | Firmware,
         sources: Mapping[str, str] | None = None,
         *,
         optimise: str = "-O2",
@@ -87,7 +101,7 @@ class EmulatedEcu(CEcu):
 
     def __init__(
         self,
-        case: Case,
+        case: Case | Firmware,
         sources: Mapping[str, str] | None = None,
         *,
         target: str = "cortex-m4",

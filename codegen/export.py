@@ -6,11 +6,12 @@ from string import Template
 from wattsplit.codegen import vectors
 from wattsplit.codegen.firmware import DEFAULT_BACKEND, translation
 from wattsplit.codegen.harness import data_file
+from wattsplit.dbc.codec import Codec
 from wattsplit.dbc.network import Page
 from wattsplit.inputs.errors import InputError
 from wattsplit.sim.case import Case
 
-_COPIED = ("CMakeLists.txt", "test/main.c", "test/selftest.c", "test/selftest.h")
+COPIED = ("CMakeLists.txt", "test/main.c", "test/selftest.c", "test/selftest.h")
 _EXAMPLE_STEPS = 6
 
 
@@ -25,14 +26,14 @@ def export_files(case: Case, backend: str = DEFAULT_BACKEND, steps: int = vector
     text, drive = translation(case, backend), vectors.record_drive(case, steps)
     return {
         **text.files,
-        **{name: data_file(f"export/{name}") for name in _COPIED},
+        **{name: data_file(f"export/{name}") for name in COPIED},
         "README.md": _manual(case, len(drive.stimuli)),
-        "example/main.c": _example(drive),
+        "example/main.c": example_main(drive),
         "test/vectors.h": vectors.vectors_header(drive, text.symbols, case.program.controller.record("State")),
     }
 
 
-def _example(drive: vectors.Drive) -> str:
+def example_main(drive: vectors.Drive) -> str:
     rows = [
         f"    {{{step}, {{0x{identifier:X}, {str(extended).lower()}, {str(fd).lower()}, {length}, "
         f"{{{', '.join(f'0x{byte:02X}' for byte in data[: max(length, 1)])}}}}}}},"
@@ -67,9 +68,13 @@ def _message_row(page: Page, period_s: float, watched: list[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def message_rows(codec: Codec, period_s: float) -> str:
+    watched = [page.name for page in codec.watched]
+    return "\n".join(_message_row(page, period_s, watched) for page in codec.incoming + codec.outgoing)
+
+
 def _manual(case: Case, steps: int) -> str:
     node = case.program.controller
-    watched = [page.name for page in node.codec.watched]
     return Template(data_file("export/README.md")).substitute(
         vehicle=_plain(case.vehicle.name),
         strategy=_plain(case.program.strategy.name),
@@ -78,7 +83,5 @@ def _manual(case: Case, steps: int) -> str:
         steps=f"{steps:,}",
         state_bytes=f"{node.record('State').dtype.itemsize:,}",
         calibration_bytes=f"{node.record('Calibration').dtype.itemsize:,}",
-        messages="\n".join(
-            _message_row(page, case.period_s, watched) for page in node.codec.incoming + node.codec.outgoing
-        ),
+        messages=message_rows(node.codec, case.period_s),
     )

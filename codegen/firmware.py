@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from wattsplit.sim.case import Case
 
 PREFIX = "ems"
+SENSOR_PREFIX = "fuel"  # of the virtual fuel sensor, which may be linked beside the controller
 ENTRIES = ("init", "receive", "step", "transmit")
 DEFAULT_BACKEND = "compact"
 

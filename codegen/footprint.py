@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from wattsplit.codegen.elf import Image
 from wattsplit.codegen.emulator import Emulator
-from wattsplit.codegen.firmware import ENTRIES, PREFIX, read_firmware
+from wattsplit.codegen.firmware import ENTRIES, PREFIX, SENSOR_PREFIX, read_firmware
+from wattsplit.codegen.harness import renamed
 from wattsplit.codegen.toolchain import link_elf
 
 COLUMNS = {
@@ -38,15 +40,21 @@ class Footprint:
     failed_step: int | None
 
 
+def markdown_row(what: str, backend: str, target: str, sizes: dict[str, Any]) -> str:
+    return "| " + " | ".join([what, backend, target, *(f"{sizes[key]:,.0f}" for key in COLUMNS)]) + " |"
+
+
 def read_export(folder: Path) -> dict[str, str]:
-    return read_firmware(folder, _FILES)
+    prefix = SENSOR_PREFIX if (folder / f"{SENSOR_PREFIX}.h").is_file() else PREFIX
+    return read_firmware(folder, [renamed(name, prefix) for name in _FILES])
 
 
 def footprint(files: Mapping[str, str], target: str, optimise: str = "-Os", compiler: str | None = None) -> Footprint:
     """`files` are those of `read_export`."""
-    functions = [f"{PREFIX}_{name}" for name in ENTRIES]
-    alone = {"ems.h": files["ems.h"], "ems.c": files["ems.c"], "state.c": _STATE}
-    kept = [*functions, f"{PREFIX}_default_calibration", "footprint_state"]
+    prefix = SENSOR_PREFIX if f"{SENSOR_PREFIX}.h" in files else PREFIX
+    functions = [f"{prefix}_{name}" for name in ENTRIES]
+    alone = {name: files[name] for name in (f"{prefix}.h", f"{prefix}.c")} | {"state.c": renamed(_STATE, prefix)}
+    kept = [*functions, f"{prefix}_default_calibration", "footprint_state"]
     image = Image(link_elf(alone, target, kept, optimise=optimise, compiler=compiler))
     stack_bytes = image.stack_bytes(*functions)
 

@@ -1,5 +1,6 @@
 """The records of data/harness.c, through which C is run for many steps in one call."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,9 +18,15 @@ def data_file(name: str) -> str:
     return (DATA / name).read_text(encoding="utf-8")
 
 
+def renamed(text: str, prefix: str) -> str:
+    """C or CMake that was written for the controller's prefix, ems, for a node with another."""
+    return re.sub(r"\bEMS_", f"{prefix.upper()}_", re.sub(r"\bems(?![a-z])", prefix, text))
+
+
 @dataclass(frozen=True)
 class Harness:
     node: Node
+    prefix: str = "ems"
 
     @property
     def max_received(self) -> int:
@@ -27,7 +34,9 @@ class Harness:
 
     @property
     def sources(self) -> dict[str, str]:
-        return {"harness.c": f"#define MAX_RECEIVED {self.max_received}\n{data_file('harness.c')}"}
+        return {
+            "harness.c": f"#define MAX_RECEIVED {self.max_received}\n{renamed(data_file('harness.c'), self.prefix)}"
+        }
 
     def memory(self, calibration: np.ndarray) -> np.ndarray:
         """Calibration and state, as a length-1 array."""

@@ -5,15 +5,15 @@ import tempfile
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from wattsplit.codegen.export import export_files
 from wattsplit.codegen.firmware import firmware_sources
-from wattsplit.codegen.footprint import COLUMNS, footprint, read_export
+from wattsplit.codegen.footprint import COLUMNS, footprint, markdown_row, read_export
 from wattsplit.codegen.models.c_files import c_files
 from wattsplit.codegen.models.export import export_model
 from wattsplit.codegen.models.straight_line import BACKENDS
 from wattsplit.codegen.owned_folder import write_folder
+from wattsplit.codegen.rebuild_fuel_firmware import rebuild_fuel
 from wattsplit.codegen.toolchain import TARGETS
 from wattsplit.controller.inference import read_model
 from wattsplit.controller.strategies.predictive import SHIPPED_ZONES
@@ -42,25 +42,24 @@ def classifier_files() -> dict[str, str]:
     return c_files(read_model(MODEL), "zones", "m2cgen")
 
 
-def _row(what: str, backend: str, target: str, sizes: dict[str, Any]) -> str:
-    return "| " + " | ".join([what, backend, target, *(f"{sizes[key]:,.0f}" for key in COLUMNS)]) + " |"
-
-
 def rebuild(folder: Path) -> None:
     case, rows = make_case(), []
     write_folder(folder, export_files(case))
     for backend in BACKENDS:
         with tempfile.TemporaryDirectory() as scratch:
-            rows.append(_row("Classifier", backend, "cortex-m4", export_model(MODEL, scratch, backend=backend).summary))
+            rows.append(
+                markdown_row("Classifier", backend, "cortex-m4", export_model(MODEL, scratch, backend=backend).summary)
+            )
     for target in TARGETS:
         for backend in BACKENDS:
             sizes = footprint(read_export(folder) | firmware_sources(case, backend), target)
             if sizes.failed_step is not None:
                 raise CheckError(f"With {backend} on {target}, step {sizes.failed_step} differs from the simulation.")
-            rows.append(_row("Whole firmware", backend, target, asdict(sizes)))
+            rows.append(markdown_row("Whole firmware", backend, target, asdict(sizes)))
     columns, rules = " | ".join(COLUMNS.values()), "--:|" * len(COLUMNS)
     page = _PAGE.format(zig=version("ziglang"), columns=columns, rules=rules, rows="\n".join(rows))
     write_folder(folder / "classifier", classifier_files() | {"README.md": page})
+    rebuild_fuel(folder / "fuel")
 
 
 if __name__ == "__main__":

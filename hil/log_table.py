@@ -16,10 +16,11 @@ import numpy as np
 import orjson
 
 from wattsplit.dbc.decode import Decoder, Matcher, decode
+from wattsplit.dbc.network import built_in_dbc
 from wattsplit.inputs.errors import InputError, suggest
 from wattsplit.inputs.files import atomic_path
 
-J1939_DBC = Path(__file__).parent / "data" / "j1939.dbc"
+J1939_DBC = built_in_dbc("j1939")
 MAX_VALUES = 100_000_000
 MAX_CELLS = 2_000_000_000
 _CHUNK_CELLS = 1 << 19

@@ -13,6 +13,10 @@ _HOMES = {
     "compare": "wattsplit.api",
     "tune": "wattsplit.api",
     "export_model": "wattsplit.codegen.models.export",
+    "train_fuel": "wattsplit.fuel",
+    "predict_fuel": "wattsplit.fuel",
+    "run_fuel_sensor": "wattsplit.fuel",
+    "export_fuel_sensor": "wattsplit.fuel",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,100 @@
+"""The virtual fuel sensor as a node on a J1939 bus, and the messages that it reads and sends."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from wattsplit.controller.fuel_model import FUEL, FuelModel, fuel_factor
+from wattsplit.controller.fuel_sensor import STEPS_PER_S, Reading, Tuning, sensor_of, unknown
+from wattsplit.dbc.codec import Codec, Slot, record
+from wattsplit.dbc.network import Network, Page, Value, built_in_dbc
+from wattsplit.dbc.network_cache import cached_network
+from wattsplit.dbc.nodes import _SHARED_CALIBRATION, _SHARED_STATE, Node, _assemble
+from wattsplit.inputs.errors import InputError, suggest
+
+PERIOD_S = 1 / STEPS_PER_S
+MAX_ADDRESS = 0xFD
+_BUILT_IN = "j1939"
+_HEARD = {"engine_load": "-", "engine_speed": "rad/s", "speed": "m/s", FUEL: "L/s"}
+_SENT = {"rate_lps": "L/s", "total_l": "L", "excess": "-", "extrapolating": None, "flagged": None}
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """`--dbc` and `--map`, and `--source`: J1939 addresses by message, in place of the map's."""
+
+    dbc: Path | None = None
+    signal_map: Path | None = None
+    sources: Mapping[str, int] = field(default_factory=dict)
+
+
+def is_j1939(page: Page) -> bool:
+    return page.id_mask != 0x1FFFFFFF
+
+
+def with_sources(network: Network, sources: Mapping[str, int]) -> Network:
+    known = [page.message for page in network.pages if is_j1939(page)]
+    for message, address in sources.items():
+        if message not in known:
+            raise InputError(f"--source {message}: no J1939 message of that name is used. {suggest(message, known)}")
+        if not 0 <= address <= MAX_ADDRESS:
+            raise InputError(f"--source {message} is {address}, outside 0 to {MAX_ADDRESS:#x}.")
+
+    def moved(page: Page) -> Page:
+        frame_id, *matches = (each & ~0xFF | sources[page.message] for each in (page.frame_id, *page.match_ids))
+        return replace(page, frame_id=frame_id, match_ids=tuple(matches))
+
+    return Network(tuple(moved(page) if page.message in sources else page for page in network.pages))
+
+
+def fuel_network(units: Mapping[str, str], required: Collection[str], wiring: Wiring) -> Network:
+    """The map may bind the inputs in `units`, the engine's own fuel rate, and the sensor's outputs."""
+    if not wiring.signal_map and (absent := [name for name in required if name not in _HEARD]):
+        raise InputError(
+            f"The built-in J1939 messages carry no {', '.join(absent)}. Give a --dbc and a --map that bind it, or "
+            "train with --input engine_load --input engine_speed --input speed."
+        )
+    values = {name: Value(unit, False, name in required) for name, unit in (_HEARD | dict(units)).items()}
+    values |= {name: Value(unit, True, False) for name, unit in _SENT.items()}
+    dbc = None if wiring.dbc in (Path(_BUILT_IN), built_in_dbc(_BUILT_IN)) else wiring.dbc
+    return with_sources(cached_network(_BUILT_IN, values, dbc, wiring.signal_map), wiring.sources)
+
+
+@dataclass(frozen=True, eq=False)
+class FuelSensor:
+    """The node's state has a `reading`. `calibration` is a length-1 array."""
+
+    model: FuelModel
+    network: Network
+    node: Node
+    calibration: np.ndarray
+
+
+def fuel_sensor(model: FuelModel, network: Network) -> FuelSensor:
+    card, sensor = model.card, sensor_of(model)
+    tuning = {"litres_per_unit": fuel_factor(card.fuel_unit, "L", card.density_kg_per_l, "The model's fuel")}
+    slots = {name: Slot(f"memory.latest[{at}]", "float") for at, name in enumerate(card.inputs)}
+    slots |= {name: Slot(f"reading.{name}", "float" if unit else "bool") for name, unit in _SENT.items()}
+    slots[FUEL] = Slot("memory.measured_lps", "float", default="unknown()")
+    codec = Codec(network.sent(by_controller=False), network.sent(by_controller=True), slots)
+    records = record("Calibration", "May change between steps, but for dt_s.", [*_SHARED_CALIBRATION, "tuning: Tuning"])
+    state = [*_SHARED_STATE, "memory: Memory", "reading: Reading"]
+    records += record("State", "All that the sensor remembers. The caller owns it.", state)
+    names = {"Tuning": Tuning, "Memory": sensor.memory, "Reading": Reading, "sense": sensor.step, "unknown": unknown}
+    step = ["sense(cal.tuning, state.memory, state.supervisor.status.mode == Mode.NORMAL, state.reading)"]
+    if not any(FUEL in page.signals for page in codec.incoming):
+        step.insert(0, "state.memory.measured_lps = unknown()")
+    node = _assemble(codec, network, names, records, step, "Call once each dt_s: supervise, estimate, schedule.")
+    tuning["threshold"] = card.threshold
+    return FuelSensor(model, network, node, node.calibration(PERIOD_S, supervision={"recovery_s": 0.0}, tuning=tuning))
+
+
+def engine_node(sensor: FuelSensor) -> Node:
+    """The other end: sends value_0, value_1, ...: the model's inputs, and then the fuel rate in L/s."""
+    names = [*sensor.model.card.inputs, FUEL]
+    slots = {name: Slot(f"value_{at}", "float") for at, name in enumerate(names)}
+    state = [*_SHARED_STATE, *(f"{slot.path}: float" for slot in slots.values())]
+    records = record("Calibration", "", _SHARED_CALIBRATION) + record("State", "", state)
+    return _assemble(Codec([], sensor.node.codec.incoming, slots), sensor.network, {}, records, [], "")

@@ -1,0 +1,25 @@
+/* Replays a recorded drive through the controller, to check your compiler and its options. It needs no libc. */
+#ifndef SELFTEST_H
+#define SELFTEST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The first step whose sent frames or state differ from the simulation's, or -1 if none does. */
+int32_t selftest_run(void);
+
+/* Its parts, with which to time a step: for each step from 0 in order, load it, run it and check it. */
+int32_t selftest_steps(void);
+void selftest_load(int32_t step);
+void selftest_step(void);
+bool selftest_check(int32_t step);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,1 @@
+"""Fuel rate from fleet logs: reading and cleaning trips, training, and judging new trips."""

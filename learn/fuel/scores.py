@@ -1,0 +1,49 @@
+"""Scores on held-out trips, and the threshold from which a trip is flagged."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+PLANTED_RISE = 0.15
+ASSUMED_THRESHOLD = 0.10
+MIN_THRESHOLD = 0.02
+MIN_TRIPS = 3
+
+
+def scores(measured: Sequence[np.ndarray], predicted: Sequence[np.ndarray]) -> dict[str, float]:
+    """An array for each trip. `trip_error` is the mean size of the totals' relative errors."""
+    truth = np.concatenate(measured)
+    error = np.concatenate(predicted) - truth
+    trips = np.array([abs(p.sum() / m.sum() - 1) for m, p in zip(measured, predicted, strict=True)])
+    return {
+        "mae": float(np.abs(error).mean()),
+        "rmse": float(np.sqrt((error**2).mean())),
+        "r2": float(1 - (error**2).mean() / truth.var()) if truth.var() else float("nan"),
+        "trip_error": float(trips.mean()),
+        "worst_trip_error": float(trips.max()),
+        "measured": float(truth.sum()),
+        "predicted": float(truth.sum() + error.sum()),
+        "total_error": float(error.sum() / truth.sum()),
+    }
+
+
+def threshold(excesses: Sequence[float], false_alarm: float) -> float | None:
+    """The excess that this share of new healthy trips would pass: Student's prediction bound on the logarithms."""
+    if len(excesses) < MIN_TRIPS:
+        return None
+    logs, count = np.log1p(np.clip(excesses, -0.99, None)), len(excesses)
+    bound = logs.mean() + stdtrit(count - 1, 1 - false_alarm) * logs.std(ddof=1) * np.sqrt(1 + 1 / count)
+    return round(float(np.clip(np.expm1(min(bound, 4.0)), MIN_THRESHOLD, None)), 4)
+
+
+def alarm_check(excesses: Sequence[float], thresholds: Sequence[float]) -> dict[str, Any]:
+    """How many trips are flagged as they are, and how many with PLANTED_RISE more fuel."""
+    ratios, limits = 1 + np.array(excesses), 1 + np.array(thresholds)
+    return {
+        "trips": len(ratios),
+        "false_alarms": int((ratios > limits).sum()),
+        "planted_rise": PLANTED_RISE,
+        "caught": int((ratios * (1 + PLANTED_RISE) > limits).sum()),
+    }

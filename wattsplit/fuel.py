@@ -1,0 +1,241 @@
+"""The Python interface to fuel-rate models: training, judging trips, and the virtual sensor."""
+
+import logging
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wattsplit.controller.fuel_model import (
+    FUEL,
+    FuelModel,
+    model_files,
+    read_fuel_model,
+    with_settings,
+    write_fuel_model,
+)
+from wattsplit.dbc.fuel_node import FuelSensor, Wiring, fuel_network, fuel_sensor
+from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.table_spec import TableOptions
+from wattsplit.learn.fuel import judging
+from wattsplit.learn.fuel.quantities import INPUTS, parse_inputs
+from wattsplit.learn.fuel.recordings import Recording, read_recordings
+from wattsplit.learn.fuel.trips import Fleet, clean
+
+if TYPE_CHECKING:
+    from wattsplit.hil.fuel_log import FuelLog
+    from wattsplit.hil.fuel_sensor import SensorRun
+    from wattsplit.hil.stopping import Stop
+    from wattsplit.hil.wire import BusChoice
+    from wattsplit.learn.fuel.training import FuelTraining
+
+log = logging.getLogger(__name__)
+
+SIMULATED = "simulated-truck"
+_SUFFIXES = (".csv", ".tsv", ".xlsx", ".gz", ".asc", ".blf", ".log", ".mf4", ".trc")
+_CSV_LOG_HEAD = b"timestamp,arbitration_id,extended"
+
+Files = str | Path | Sequence[str | Path]
+ModelSource = str | Path | FuelModel
+
+
+@dataclass(frozen=True)
+class LogOptions:
+    """How to read tables, and how to read CAN logs."""
+
+    table: TableOptions = field(default_factory=TableOptions)
+    wiring: Wiring = field(default_factory=Wiring)
+    channel: str | None = None
+
+
+def listed(files: Files) -> Iterator[tuple[Path, Path]]:
+    """Each file with what stands for its vehicle: the file itself, or the folder that was given."""
+    for path in map(Path, [files] if isinstance(files, str | Path) else files):
+        if not path.is_dir():
+            yield path, path
+            continue
+        found = [each for each in path.iterdir() if each.suffix.lower() in _SUFFIXES and each.name[0] not in ".~"]
+        if not found:
+            raise InputError(f"{path}: holds no file that ends in {', '.join(_SUFFIXES)}.")
+        yield from ((each, path) for each in sorted(found))
+
+
+def _is_can_log(path: Path) -> bool:
+    """A .csv is a table of signals, unless python-can wrote it."""
+    if path.suffix.lower() != ".csv":
+        return path.suffix.lower() in _SUFFIXES[4:]
+    try:
+        with path.open("rb") as file:
+            return _CSV_LOG_HEAD in file.read(64)
+    except OSError:  # the table's reader says why
+        return False
+
+
+def _can_log(path: Path, units: Mapping[str, str], required: Collection[str], options: LogOptions) -> "FuelLog":
+    from wattsplit.hil.fuel_log import read_fuel_log
+    from wattsplit.hil.log_reader import read_log
+
+    network, wiring = _network(units, required, options.wiring), options.wiring
+    fixed = {page.message for page in network.pages} if wiring.signal_map else wiring.sources.keys()
+    return read_fuel_log(path, read_log(path, options.channel), network, required, fixed)
+
+
+def _network(units: Mapping[str, str], required: Collection[str], wiring: Wiring) -> Any:
+    """One map serves every model, so it may bind inputs that this one does not use."""
+    return fuel_network({name: each.unit for name, each in INPUTS.items()} | dict(units), required, wiring)
+
+
+def _recordings(
+    files: Files, units: Mapping[str, str], required: Collection[str], options: LogOptions
+) -> list[Recording]:
+    found: list[Recording] = []
+    for path, vehicle in listed(files):
+        name, _, number = str(path).partition(":")
+        if name == SIMULATED and not path.exists() and (number.isdecimal() or not number):
+            from wattsplit.learn.fuel.simulated import simulated_truck
+
+            found += simulated_truck(name, seed=int(number[:9] or 0))
+        elif _is_can_log(path):
+            found.append(Recording(path.stem, str(vehicle), _can_log(path, units, required, options).signals))
+        else:
+            read = read_recordings(path, units, required, options.table)
+            found += [replace(each, vehicle=each.vehicle or str(vehicle)) for each in read]
+    return [replace(each, signals={n: s for n, s in each.signals.items() if n in (FUEL, *units)}) for each in found]
+
+
+def _model(model: ModelSource, density_kg_per_l: float | None, threshold: float | None = None) -> FuelModel:
+    return with_settings(
+        model if isinstance(model, FuelModel) else read_fuel_model(Path(model)), density_kg_per_l, threshold
+    )
+
+
+def train_fuel(
+    files: Files,
+    out: str | Path | None = None,
+    *,
+    test: Files = (),
+    base: ModelSource | None = None,
+    model: str = "history",
+    inputs: Sequence[str] = (),
+    split: str = "trip",
+    search: int = 0,
+    false_alarm: float = 0.05,
+    density_kg_per_l: float | None = None,
+    baselines: bool = True,
+    seed: int = 0,
+    options: LogOptions | None = None,
+) -> "FuelTraining":
+    """As `wattsplit train fuel`; `base` is its --from. The result has the `model` and the `summary` of --json."""
+    from wattsplit.learn.fuel import training
+
+    start = None if base is None else _model(base, density_kg_per_l)
+    names = [vehicle.name for vehicle in dict.fromkeys(vehicle for _, vehicle in listed(files))]
+    origin = ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
+    origin += f", fine-tuned from {start.card.origin[:200]}" if start else ""
+    density = start.card.density_kg_per_l if start else density_kg_per_l
+    plan = training.Plan(
+        model, parse_inputs(inputs), split, search, start, false_alarm, density, origin, seed, baselines
+    ).checked()
+    given = start.card.inputs if start else plan.inputs
+    units = given or {name: each.unit for name, each in INPUTS.items() if not each.restates_fuel}
+
+    def fleet(paths: Files, fuel_unit: Any) -> Fleet:
+        return clean(_recordings(paths, units, [*given, FUEL], options or LogOptions()), units, fuel_unit, density)
+
+    # Without a density, fine-tuning rescales the network to the new logs' unit.
+    trips = fleet(files, start.card.fuel_unit if start and density else None)
+    tests = fleet(test, trips.fuel_unit) if test else None
+    log.info("Learning from %d trips", len(trips.trips))
+    result = training.train_fuel(trips, tests, plan)
+    if out is not None:
+        write_fuel_model(Path(out), result.model)
+    return result
+
+
+@dataclass(frozen=True)
+class FuelPrediction:
+    """`summary` is what `wattsplit fuel predict --json` prints; `estimates` have each trip second by second."""
+
+    model: FuelModel
+    estimates: list[judging.Estimate]
+    summary: dict[str, Any]
+
+
+def predict_fuel(
+    model: ModelSource,
+    files: Files,
+    *,
+    threshold: float | None = None,
+    density_kg_per_l: float | None = None,
+    options: LogOptions | None = None,
+) -> FuelPrediction:
+    """Each trip's expected fuel and, where the files have the measured one, a verdict."""
+    used = _model(model, density_kg_per_l, threshold)
+    card = used.card
+    units = {name: INPUTS[name].unit for name in judging.BANDS} | card.inputs
+    recordings = _recordings(files, units, card.inputs, options or LogOptions())
+    fleet = clean(recordings, units, card.fuel_unit, card.density_kg_per_l)
+    estimates = [judging.estimate(used, trip) for trip in fleet.trips]
+    if not any(len(each.trip) for each in estimates):
+        raise InputError(f"The files hold no second with a running engine and values for {', '.join(card.inputs)}.")
+    return FuelPrediction(used, estimates, judging.summarise(used, estimates) | {"outliers": dict(fleet.outliers)})
+
+
+def _sensor(model: FuelModel, wiring: Wiring) -> FuelSensor:
+    return fuel_sensor(model, _network(model.card.inputs, model.card.inputs, wiring))
+
+
+def run_fuel_sensor(
+    model: ModelSource,
+    source: "str | Path | BusChoice",
+    *,
+    ecu: str = "python",
+    duration_s: float | None = None,
+    threshold: float | None = None,
+    density_kg_per_l: float | None = None,
+    options: LogOptions | None = None,
+    stop: "Stop | None" = None,
+    on_second: Callable[[Sequence[float]], None] | None = None,
+) -> "SensorRun":
+    """The sensor on a CAN log, or live on a bus for `duration_s` or until `stop`."""
+    from wattsplit.hil import fuel_sensor as running
+    from wattsplit.hil.stopping import Stop
+
+    used, options = _model(model, density_kg_per_l, threshold), options or LogOptions()
+    sensor = _sensor(used, options.wiring)
+    if not isinstance(source, str | Path):
+        if duration_s is not None and not duration_s >= 1:
+            raise InputError(f"--duration is {duration_s:g} s, but a reading takes 1 s.")
+        running_ecu = running.make_sensor(sensor, ecu)
+        return running.run_live(sensor, running_ecu, source, duration_s or math.inf, stop or Stop(), on_second)
+    frames = _can_log(Path(source), used.card.inputs, used.card.inputs, options)
+    if frames.network.pages != sensor.network.pages:
+        sensor = fuel_sensor(used, frames.network)
+    return running.replay(sensor, running.make_sensor(sensor, ecu), frames)
+
+
+def export_fuel_sensor(
+    model: ModelSource,
+    out: str | Path,
+    *,
+    backend: str = "compact",
+    threshold: float | None = None,
+    density_kg_per_l: float | None = None,
+    wiring: Wiring | None = None,
+) -> list[str]:
+    """Write the sensor as C, and return the files' names."""
+    from wattsplit.codegen.fuel_export import sensor_files
+    from wattsplit.codegen.owned_folder import write_folder
+
+    if (Path(out) / "ems.h").exists():
+        raise InputError(f"{out}: holds a controller's export. Choose another --out.")
+    files = sensor_files(_sensor(_model(model, density_kg_per_l, threshold), wiring or Wiring()), backend)
+    write_folder(Path(out), files)
+    return sorted(files)
+
+
+def input_files(*files: Files, model: Path | None = None, options: LogOptions) -> list[Path]:
+    """All that a command reads, and so must not overwrite."""
+    paths = [path for each in files for path, _ in listed(each)] + (model_files(model) if model else [])
+    return paths + [each for each in (options.wiring.dbc, options.wiring.signal_map) if each]
