@@ -54,13 +54,13 @@ _PLANNED = (
     _number(
         "passengers", "", "mean passengers", "itcs_numberOfPassengers_mean", limits=(0, MAX_PASSENGERS), bare_unit=""
     ),
+    _number("heater", "flag", "diesel heater", limits=(0, 1), bare_unit=""),
 )  # fmt: skip
 _LOGGED = (
     *(replace(each, required=True) if each.name == "distance" else each for each in _PLANNED),
     _number("energy", "J", "total energy", "consumption", required=True, known={"energyConsumption": "J"}),
     _number("aux_energy", "J", "auxiliary energy", "aux", "auxiliaries", limits=(0, np.inf)),
     _number("stops", "", "number of stops", limits=(0, 1e5), bare_unit=""),
-    _number("heater", "flag", "diesel heater", limits=(0, 1), bare_unit=""),
     _text("trace"),
 )
 

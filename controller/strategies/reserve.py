@@ -14,6 +14,7 @@ AMBIENT_C: Any = (-30.0, -25.0, -20.0, -15.0, -10.0, -5.0, 0.0, 5.0, 10.0, 15.0,
 AUX_W: Any = (
     54e3, 51.1e3, 45.6e3, 40.1e3, 27.3e3, 18.8e3, 13.3e3, 9.4e3, 6.5e3, 4.3e3, 3e3, 4.2e3, 6.7e3, 9.2e3, 11.7e3, 14.2e3,
 )  # fmt: skip
+AT_LIMIT = 0.98
 LEAST_HORIZON_S = 120.0
 MOST_STEP_M = 15.0  # of elevation; more at once is a new trip, not a climb
 FITTED = "fitted to the simulated e-bus"
@@ -45,20 +46,22 @@ class State:
     surplus_j: Integrator
     rise_m: float
     kinetic_j: float
+    aux_w: float
+    limit_w: float
     started: bool
     at_risk: bool
 
 
 @block
 def learn(state: State, inputs: Inputs, mass_kg: float, model_w: float, dt_s: float) -> None:
-    """Limited auxiliaries say nothing of what they want, so they teach nothing. Integrators ignore NaN."""
+    """Auxiliaries at their limit want at least that, so they can only raise the estimate. Integrators ignore NaN."""
     climbed_m = state.rise_m - inputs.remaining_rise_m
     kinetic_j = 0.5 * mass_kg * inputs.speed_mps**2
     if state.started and abs(climbed_m) < MOST_STEP_M:
         kept_j = mass_kg * GRAVITY_MPS2 * climbed_m + (kinetic_j - state.kinetic_j)
         integrate(state.level_j, inputs.traction_power_w * dt_s - kept_j)
         integrate(state.driven_m, inputs.speed_mps * dt_s)
-    if not state.at_risk:
+    if inputs.aux_power_w < AT_LIMIT * state.limit_w or inputs.aux_power_w > state.aux_w:
         integrate(state.surplus_j, (inputs.aux_power_w - model_w) * dt_s)
         integrate(state.free_s, dt_s)
     state.rise_m = inputs.remaining_rise_m
@@ -77,16 +80,21 @@ def step(cal: Calibration, state: State, inputs: Inputs, request: Request, vehic
     aux_w = clamp(model_w + state.surplus_j.value / (cal.trust_s + state.free_s.value), 0.0, aux.max_w)
     level_j = level_j_per_m * inputs.remaining_m
     propulsion_j = level_j + mass_kg * GRAVITY_MPS2 * inputs.remaining_rise_m
+    drain = 1.0 + cal.battery_loss
 
     now_j = stored_j(vehicle, inputs.soc)
     reserve_j = stored_j(vehicle, vehicle.battery.soc_reserve + cal.margin_soc)
-    budget_j = (now_j - reserve_j) / (1.0 + cal.battery_loss) - propulsion_j - cal.margin * level_j
+    budget_j = (now_j - reserve_j) / drain - propulsion_j - cal.margin * level_j
     band_j = cal.margin_soc * stored_j(vehicle, 1.0)
     state.at_risk = hysteresis(state.at_risk, aux_w * inputs.remaining_s - budget_j, -band_j, 0.0)
+    arrival_j = now_j - (propulsion_j + aux_w * inputs.remaining_s) * drain
     if state.at_risk and cal.limit_aux:
         request.aux_limit_w = max(budget_j / max(inputs.remaining_s, LEAST_HORIZON_S), aux.essential_w)
-        aux_w = min(aux_w, request.aux_limit_w)
+        # The margin is handed back as the drive goes on, so a limit that can reach the reserve ends there.
+        spared_j = now_j - (propulsion_j + aux.essential_w * inputs.remaining_s) * drain
+        arrival_j = max(arrival_j, min(reserve_j, spared_j))
+    state.aux_w = aux_w
+    state.limit_w = request.aux_limit_w
     request.reserve_at_risk = state.at_risk
-    needed_j = (propulsion_j + aux_w * inputs.remaining_s) * (1.0 + cal.battery_loss)
-    request.arrival_soc = soc_holding(vehicle, now_j - needed_j)
+    request.arrival_soc = soc_holding(vehicle, arrival_j)
     request.arrival_known = True

@@ -19,6 +19,7 @@ NETWORK = MlpSettings((16,), "tanh", "lbfgs", alpha=20.0, epochs=150)
 MOST_NETWORK_TRIPS = 20_000
 _LEAST_MONTHS = 11  # for the season to be an input
 _HEATER_SMOOTHING_K = 1.0
+_PRIOR_DAYS = 10
 
 
 def _branches(temperature_c: Floats) -> Floats:
@@ -57,26 +58,30 @@ def _extended(power_w: Floats, seen_c: Floats) -> Floats:
     return power_w.clip(min=0)
 
 
-def _heater_chance(temperature_c: Floats, heater: Floats) -> Floats:
-    cell = np.round(temperature_c - GRID_C[0]).astype(int).clip(0, len(GRID_C) - 1)
-    counts, heated = (np.bincount(cell, each, len(GRID_C)) for each in (None, heater))
-    weights = np.exp(-0.5 * (np.subtract.outer(GRID_C, GRID_C[counts > 0]) / _HEATER_SMOOTHING_K) ** 2)
-    near = weights @ counts[counts > 0] >= min(10, len(cell) / 4)
-    chance = weights[near] @ heated[counts > 0] / (weights[near] @ counts[counts > 0])
-    return np.interp(GRID_C, GRID_C[near], chance).round(2) if near.any() else np.full(len(GRID_C), heater.mean())
+def _heater_chance(trips: Trips) -> Floats:
+    """A bus's day counts once, and few days lean on the share of all cold ones: one day does not make a rule."""
+    if not trips.heater.any():
+        return np.zeros(len(GRID_C))
+    _, duty, sizes = np.unique(trips.duty, return_inverse=True, return_counts=True)
+    cell = np.round(trips.temperature_c - GRID_C[0]).astype(int).clip(0, len(GRID_C) - 1)
+    days, heated = (np.bincount(cell, each / sizes[duty], len(GRID_C)) for each in (1.0, trips.heater))
+    cold = np.arange(len(GRID_C)) <= np.quantile(cell[trips.heater > 0], 0.99)
+    usual = cold * heated[cold].sum() / days[cold].sum()
+    near = np.exp(-0.5 * (np.subtract.outer(GRID_C, GRID_C) / _HEATER_SMOOTHING_K) ** 2)
+    return ((near @ heated + _PRIOR_DAYS * usual) / (near @ days + _PRIOR_DAYS)).round(2)
 
 
-def fit_curve(temperature_c: Floats, power_w: Floats, heater: Floats) -> Curve:
+def fit_curve(trips: Trips, power_w: Floats) -> Curve:
     def terms(temperature_c: Floats, heater: Floats) -> Floats:
         branches = _branches(temperature_c)
         return np.column_stack([np.ones(len(heater)), branches, heater, heater[:, None] * branches[:, :2]])
 
-    x = terms(temperature_c, heater)
+    x = terms(trips.temperature_c, trips.heater)
     ridge = np.diag([0.0, *[0.01] * (x.shape[1] - 1)])
     weights = np.linalg.solve(x.T @ x + ridge, x.T @ power_w)
-    seen_c = np.quantile(temperature_c, [0.005, 0.995])
+    seen_c = np.quantile(trips.temperature_c, [0.005, 0.995])
     off_w, on_w = (_extended(terms(GRID_C, np.full(len(GRID_C), each)) @ weights, seen_c) for each in (0.0, 1.0))
-    chance = _heater_chance(temperature_c, heater)
+    chance = _heater_chance(trips)
     return Curve(off_w, np.minimum(on_w, off_w), np.array([chance, 0 * chance, chance > 0.1]), seen_c)
 
 
@@ -101,7 +106,7 @@ def fit_auxiliary(given: Conditions, aux_j: Floats, settings: MlpSettings | None
     auxiliary = Auxiliary(float(aux_j.sum() / distance_m.sum()), monthly, seen, flat, None)
     if settings is None:
         return auxiliary
-    curve = fit_curve(trips.temperature_c, power_w, trips.heater)
+    curve = fit_curve(trips, power_w)
     rows = np.random.default_rng(seed).permutation(len(trips))[:MOST_NETWORK_TRIPS]
     inputs, rest_w = (each[rows] for each in network_rows(given, power_w, curve))
     model = convert(fit_mlp(settings, inputs, rest_w, seed))

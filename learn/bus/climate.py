@@ -33,11 +33,15 @@ def month_of(time_s: Floats) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Climate:
-    """`table` is by day and UTC hour. `anomalies` has the QUANTILES of each month. `known` are the months with data."""
+    """`table` is by day and UTC hour. `anomalies` has the QUANTILES of each month. `known` are the months with data.
+
+    It was fitted on so many `days`.
+    """
 
     table: Floats
     anomalies: Floats
     known: np.ndarray
+    days: float = 0.0
 
     def at(self, time_s: Floats) -> Floats:
         day = day_of_year(time_s).astype(np.int64) % DAYS
@@ -84,10 +88,11 @@ def fit_climate(time_s: Floats, temperature_c: Floats, trip_s: float = 0.0) -> C
         sums = running_sum(anomalies)
         anomalies = (sums[end] - sums[first]) / (end - first)
     month = month_of(time_s)
-    known = np.bincount(month_of(np.unique(time_s // DAY_S) * DAY_S), minlength=12) >= _LEAST_DAYS
+    days = np.unique(time_s // DAY_S)
+    known = np.bincount(month_of(days * DAY_S), minlength=12) >= _LEAST_DAYS
     rows = []
     for each in range(12):
         # With its neighbours, since one month of a few years holds few cold spells.
         season = anomalies[(month - each + 1) % 12 <= 2] if known[each] else anomalies
         rows.append(np.quantile(season - season.mean(), QUANTILES))
-    return Climate(table, np.array(rows), known)
+    return Climate(table, np.array(rows), known, float(len(days)))

@@ -113,7 +113,10 @@ class Days:
         return out
 
     def of_each_bus(self, scenarios: int, seed: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-        """The bus, the scenarios in which it is out, and its outcomes. Scenarios take the schedule's days in turn."""
+        """The bus, the scenarios in which it is out, and its outcomes. Scenarios take the schedule's days in turn.
+
+        A bus that is not out in all of them gets further outcomes after those, so that its own risk is as well known.
+        """
         random, days = np.random.default_rng(seed), np.unique(self.duties["day"])
         day = np.resize(random.permutation(days), scenarios)
         weather, fleet = random.random(scenarios), random.standard_normal(scenarios)
@@ -122,4 +125,6 @@ class Days:
             own = self.duties["day"][first:end]
             place = np.searchsorted(own, day).clip(max=len(own) - 1)
             out = np.flatnonzero(own[place] == day)
-            yield int(bus), out, self.draw(first + place[out], weather[out], fleet[out], random)
+            order = np.concatenate([out, np.flatnonzero(own[place] != day)])
+            duty = first + np.resize(place[out], scenarios)
+            yield int(bus), out, self.draw(duty, weather[order], fleet[order], random)

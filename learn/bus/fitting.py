@@ -89,5 +89,5 @@ def search_network(lesson: Lesson, recipe: Recipe, trials: int) -> MlpSearch:
     """Whole days are held out, since the trips of one share their weather."""
     trips = lesson.given.trips
     power_w = lesson.aux_j / trips.duration_s
-    inputs, rest_w = network_rows(lesson.given, power_w, fit_curve(trips.temperature_c, power_w, trips.heater))
+    inputs, rest_w = network_rows(lesson.given, power_w, fit_curve(trips, power_w))
     return search_mlp(inputs, rest_w, trips.day, recipe.network, trials, recipe.seed)

@@ -1,6 +1,7 @@
 """`forecast`: the energy of a trip or of a schedule, with an interval; for a schedule, the risk and the sizes too."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -109,9 +110,10 @@ def _monte_carlo(
         raise InputError(f"The trip at {start} starts long before the one before it ends. {remedy}")
     first: list[Floats] = []
 
-    def buses() -> Any:
+    def buses() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         for bus, out, outcomes in days.of_each_bus(scenarios, seed):
-            first.extend([outcomes["total_j"]][len(first) :])
+            if not first:
+                first.append(outcomes["total_j"])
             yield str(trips.bus.categories[bus]), out, outcomes
 
     # Every day of the schedule gets the same weight.
@@ -134,6 +136,7 @@ def forecast(
     duration_min: float | None = None,
     temperature_c: float | None = None,
     passengers: float | None = None,
+    heater: bool | None = None,
     weather: planning.Files = (),
     timezone: str | None = None,
     weather_timezone: str | None = None,
@@ -154,9 +157,9 @@ def forecast(
     model = model if isinstance(model, BusModel) else load_model(Path(model))
     chosen = model.chosen.split("+")
     pair = model.matching(propulsion or chosen[0], auxiliary or chosen[1])[0]
-    if (temperature_c is not None or stations) and not pair.endswith(("temperature", "mlp")):
+    if (temperature_c is not None or heater is not None or stations) and not pair.endswith(("temperature", "mlp")):
         if auxiliary or not model.auxiliary.network:
-            raise InputError(f"The auxiliary model {pair.partition('+')[2]} takes no temperature.")
+            raise InputError(f"The auxiliary model {pair.partition('+')[2]} takes no temperature or heater.")
         pair = model.matching(pair.partition("+")[0], "temperature")[0]
     clock = planning.clock_for(model, timezone, needs_zone=bool(stations))
     if schedule is None:
@@ -169,7 +172,7 @@ def forecast(
         trips = planning.scheduled(Path(schedule), clock, planning.midnights(date, until), buses, table)
     trips = _given(
         trips, distance_m=distance_km and distance_km * 1000, rise_m=rise_m, temperature_c=temperature_c,
-        duration_s=duration_min and duration_min * 60, passengers=passengers,
+        duration_s=duration_min and duration_min * 60, passengers=passengers, heater=heater,
     )  # fmt: skip
     shown_s, trips = trips.local_s, planning.with_known_names(trips, model)
     unsure = planning.unsure_distance(trips, model)
@@ -208,5 +211,11 @@ def forecast(
         row = _trip_table(outlook, pair, confidence).iloc[0].to_dict()
         climb_kwh = 0.0 if pair.startswith("constant") else float(model.propulsion.climb_j(trips)[0]) / KWH_J
         return Forecast({**summary, **{key: row[key] for key in row if key != "bus"}, "climb_kwh": climb_kwh}, outlook)
+    climate = model.environment.climate
+    if climate and climate.days < 1 / risk and (outlook.given.doubt < FORECAST).any():
+        rarest = (
+            f"The climate rests on {climate.days:.0f} days, too few to hold the weather of one day in {1 / risk:,.0f}"
+        )
+        warnings.append(f"{rarest}. Train with --weather, or size for a --temperature.")
     sizes, drawn_j = _monte_carlo(outlook, pair, plan, confidence, seed)
     return Forecast({**summary, "days": len(np.unique(trips.day)), **sizes}, outlook, drawn_j)

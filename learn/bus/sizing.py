@@ -69,13 +69,13 @@ def size_bus(days: np.ndarray, plan: Plan, confidence: float) -> dict[str, Any]:
 def size_fleet(
     buses: Iterable[tuple[str, np.ndarray, np.ndarray]], scenarios: int, plan: Plan, confidence: float
 ) -> dict[str, Any]:
-    """From each bus's name, the scenarios in which it is out, and its outcomes in those."""
+    """From each bus's name, the scenarios in which it is out, and its outcomes, which begin with those."""
     total_j, short, each = np.zeros(scenarios), np.zeros(scenarios, bool), {}
     for name, out, days in buses:
         each[name] = size_bus(days, plan, confidence)
-        total_j[out] += days["total_j"]
+        total_j[out] += days["total_j"][: len(out)]
         if plan.battery_j is not None:
-            short[out] |= need_j(days, plan.charger_w or 0.0) > plan.battery_j * (1 - plan.reserve)
+            short[out] |= need_j(days[: len(out)], plan.charger_w or 0.0) > plan.battery_j * (1 - plan.reserve)
     low, high = np.quantile(total_j, [(1 - confidence) / 2, (1 + confidence) / 2]) / KWH_J
     fleet: dict[str, Any] = {"day_kwh": float(total_j.mean()) / KWH_J, "low_kwh": float(low), "high_kwh": float(high)}
     for way in ("depot", "midday"):

@@ -157,7 +157,7 @@ def train_bus(
     generated = Outlook(judged, judged.environment.complete(judge.planned()))
     scores = score(measured, generated)
     for pair, each in scores["models"].items():
-        each["validation_relative_mae"] = losses[pair]
+        each["validation_loss"] = losses[pair]
 
     refitted = not (tests or test_from)
     if refitted:

@@ -1,5 +1,6 @@
 """Choosing among the models, and learning their errors, on days of the training log that they had not seen."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -40,13 +41,17 @@ def _thinned(trips: Trips, seed: int) -> np.ndarray:
 
 
 def validate(trips: Trips, lesson: Lesson, recipe: Recipe) -> tuple[dict[str, Errors], dict[str, float]]:
-    """For each pair of models, with generated inputs: its errors, and its mean absolute error over the mean energy."""
+    """For each pair of models: its errors with generated inputs, and a loss to choose by.
+
+    The loss is the absolute error over the energy, with the weather generated and with it known, in equal parts. With
+    generated weather alone, chance could favour a model that ignores the cold.
+    """
     kept = _thinned(trips, recipe.seed)
     kept = kept if len(np.unique(trips.day[kept])) >= FOLDS else np.ones(len(trips), bool)
     heater = np.full(len(trips), np.nan)
     heater[lesson.rows] = lesson.given.trips.heater
     trips, heater = trips[kept], heater[kept]
-    judged, parts = [], []
+    judged, parts, hindsight_j = [], [], Counter[str]()
     for learn, judge in folds(trips.day):
         held = trips[judge]
         model = fit(prepare(trips[learn], recipe, trips.start_s[learn].max(), like=lesson), recipe)
@@ -57,11 +62,15 @@ def validate(trips: Trips, lesson: Lesson, recipe: Recipe) -> tuple[dict[str, Er
         judged.append(held)
         by_weather_j = (known.curve_w - outlook.curve_w) * outlook.trips.duration_s
         errors_j = [held.energy_j - outlook.energy_j(pair) for pair in model.pairs]
+        hindsight_j.update({pair: abs(held.energy_j - known.energy_j(pair)).sum() for pair in model.pairs})
         parts.append([by_weather_j, outlook.usual_j, outlook.weather_j2, *errors_j])
     held = Trips.joined(judged)
     by_weather_j, usual_j, weather_j2, *errors_j = np.hstack(parts)
     pairs = dict(zip(model.pairs, errors_j, strict=True))
     return (
         {pair: fit_errors(held, each, by_weather_j, usual_j, weather_j2) for pair, each in pairs.items()},
-        {pair: float(abs(each).sum() / abs(held.energy_j).sum()) for pair, each in pairs.items()},
+        {
+            pair: float((abs(each).sum() + hindsight_j[pair]) / 2 / abs(held.energy_j).sum())
+            for pair, each in pairs.items()
+        },
     )

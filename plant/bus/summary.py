@@ -29,7 +29,7 @@ WORDING = Wording(
         TRAVEL_TIME,
     ),
     trade_off=("discomfort_k_h", "energy_kwh"),
-    powers={"traction_power_w": "Motor", "aux_power_w": "Auxiliaries"},
+    powers={"traction_power_w": "Motor"},
     flags={"below_reserve": ("below reserve", "The bus ended below its reserve.")},
     lost_by={"diesel_heater": "diesel"},
 )

@@ -81,6 +81,7 @@ def command(
         float | None, Option(metavar="°C", help="A weather forecast; by default, the climate.")
     ] = None,
     passengers: Annotated[float | None, Option(help="Mean number on board; by default, generated.")] = None,
+    heater: Annotated[bool | None, Option(help="Use the diesel heater; by default, as often as logged.")] = None,
     weather: WeatherFiles = None,
     timezone: Timezone = None,
     weather_timezone: WeatherTimezone = None,
@@ -116,10 +117,10 @@ def command(
     refuse_overwriting([each for each in (out, report) if each], taken)
     result = forecast(
         model, line, date, time, schedule=schedule, until=until, buses=buses, distance_km=distance, rise_m=rise,
-        duration_min=duration, temperature_c=temperature, passengers=passengers, weather=weather or (),
-        timezone=timezone, weather_timezone=weather_timezone, propulsion=propulsion, auxiliary=auxiliary,
-        confidence=confidence, risk=risk, reserve=reserve, battery_kwh=battery, charger_kw=charger, seed=seed,
-        table=table_options(column, unit, sheet),
+        duration_min=duration, temperature_c=temperature, passengers=passengers, heater=heater,
+        weather=weather or (), timezone=timezone, weather_timezone=weather_timezone, propulsion=propulsion,
+        auxiliary=auxiliary, confidence=confidence, risk=risk, reserve=reserve, battery_kwh=battery, charger_kw=charger,
+        seed=seed, table=table_options(column, unit, sheet),
     )  # fmt: skip
     summary = result.summary
     if out:

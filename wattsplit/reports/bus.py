@@ -93,7 +93,7 @@ def write_forecast_report(path: Path, result: "Forecast", tables: Tables) -> Non
         curve = line("First bus", np.quantile(result.drawn_j, 1 - chance) / KWH_J, chance * 100, BLUE, 2)
         axes: dict[str, Any] = {
             "xaxis": figures.axis("kWh"),
-            "yaxis": figures.axis("Days that need more, %", type="log"),
+            "yaxis": figures.axis("Days that need more, %", type="log", dtick=1),
         }
         page.figure("A day's energy of the first bus, by Monte Carlo", figures.figure([curve], **axes), half=True)
     if summary.get("days", 1) > 1:

@@ -30,15 +30,25 @@ def _lines(wording: Wording) -> Lines:
     powers = [(*each, paint) for each, paint in zip(reversed(list(wording.powers.items())), paints, strict=False)]
     return {
         "Speed, km/h": (3.6, 100, [("target_speed_mps", "Wanted", GREY), ("speed_mps", "Driven", INK)]),
-        "Charge, %": (100, 110, [("strategy.soc_ref", "Reference", ORANGE), ("soc", "Charge", BLUE)]),
+        "Charge, %": (
+            100,
+            110,
+            [
+                ("strategy.soc_ref", "Reference", ORANGE),
+                ("arrival_soc", "Expected on arrival", GREEN),
+                ("soc", "Charge", BLUE),
+            ],
+        ),
         "Power, kW": (1e-3, 170, [("demand_power_w", "Demand", GREY), *reversed(powers)]),
         "Battery, kW": (1e-3, 90, [("battery_power_w", "Battery, discharge positive", PURPLE)]),
+        "Auxiliaries, kW": (1e-3, 80, [("aux_power_w", "Drawn", BLUE), ("aux_limit_w", "Limit", RED)]),
+        "Cabin, °C": (1, 70, [("cabin_c", "Cabin", ORANGE)]),
         "Factor": (1, 70, [("strategy.factor", "Equivalence factor", ORANGE)]),
     }
 
 
 def _is_drawn(column: str) -> bool:
-    shared = ("target_speed_mps", "speed_mps", "soc", "elevation_m", "catenary", "fallback")
+    shared = ("target_speed_mps", "speed_mps", "soc", "elevation_m", "catenary", "fallback", "arrival_soc", "cabin_c")
     return column.endswith("_w") or column in (*shared, "strategy.soc_ref", "strategy.factor", _ZONE)
 
 
@@ -86,7 +96,7 @@ def _strips(title: str, x: np.ndarray, rows: Mapping[str, np.ndarray], paint: st
 
 
 def _panels(series: Series, wording: Wording, zone_names: Sequence[str]) -> list[Panel]:
-    """A column that the run lacks, or that stays at zero, is left out."""
+    """A column that the run lacks, or that stays at zero, is left out; and a panel without its last line."""
     panels = []
     for title, (scale, height_px, lines) in _lines(wording).items():
         shown = [each for each in lines if each[0] in series and (series[each[0]][1].any() or each is lines[-1])]
@@ -97,7 +107,7 @@ def _panels(series: Series, wording: Wording, zone_names: Sequence[str]) -> list
             traces.append(
                 line(name, x, y * scale, paint, 1.8 if bold else 1, "dot" if name == "Reference" else "solid")
             )
-        panels += [Panel(title, traces, height_px)] if traces else []
+        panels += [Panel(title, traces, height_px)] if lines[-1] in shown else []
     extra = [elevation_panel(*series["elevation_m"])]
     if _ZONE in series:
         x, zone = series[_ZONE]

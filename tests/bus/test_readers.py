@@ -1,0 +1,97 @@
+import gzip
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+from wattsplit.inputs.clock import Clock, midnight_s, written
+from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.trip_tables import read_logs, read_schedule
+from wattsplit.inputs.weather import read_weather
+
+ZURICH = Clock("Europe/Zurich")
+HEAD = "start,end,line,distance_km,energy_kWh\n"
+
+
+def utc(*parts):
+    return datetime(*parts, tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("shown", "instant"),
+    [
+        ((2022, 1, 15, 7), (2022, 1, 15, 6)),
+        ((2022, 7, 15, 7), (2022, 7, 15, 5)),
+        ((2022, 10, 30, 2, 30), (2022, 10, 30, 0, 30)),
+        ((2022, 3, 27, 2, 30), (2022, 3, 27, 1, 30)),
+    ],
+)
+def test_local_time_follows_daylight_saving(shown, instant):
+    assert ZURICH.instant(np.array([utc(*shown)])) == [utc(*instant)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEAD + "2022-07-15 07:00,2022-07-15 07:30,4,11.5,20\n",
+        HEAD + "2022-07-15T05:00:00Z,2022-07-15T07:30:00+02:00,4,11.5,20\n",
+        "Trips\n\nDate;Departure;Arrival;Route;Length [km];Energy [MJ]\n15.07.2022;7:00;7:30;4;11,5;72\n",
+        "start,duration_min,line,distance_m,energy_Wh\n1657861200,30,4,11500,20000\n",
+    ],
+)
+def test_a_log_reads_alike_however_it_is_saved(write, text):
+    trips = read_logs([write(text)], ZURICH).trips
+    assert (trips.start_s, trips.local_s, list(trips.line)) == ([utc(2022, 7, 15, 5)], [utc(2022, 7, 15, 7)], ["4"])
+    assert [trips.duration_s[0], trips.distance_m[0], trips.energy_j[0]] == pytest.approx([1800, 11_500, 72e6])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEAD.replace("_kWh", "") + "2022-07-15 07:00,07:30,4,11,20\n", "no unit is given"),
+        (HEAD + "01/02/2022 07:00,07:30,4,11,20\n", "day or the month first"),
+        (HEAD + "2022-07-15 07:00,07:30,4,11,20000\n", "row 2: outside -5 to 10 kWh/km"),
+        (HEAD + "2022-07-15 07:00,07:30,4,11,-20\n", "must be positive"),
+        (HEAD + "07:00,07:30,4,11,20\n", "is not a date"),
+        ("start,distance_km,energy_kWh\n2022-07-15 07:00,11,20\n", "needs a column end or duration"),
+    ],
+)
+def test_a_log_that_cannot_be_trusted_is_refused(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_logs([write(text)], ZURICH)
+
+
+def test_impossible_and_repeated_trips_are_dropped_and_counted(write):
+    rows = [f"2022-07-{day} 07:00,07:30,4,11,20\n" for day in (13, 14, 15, 16, 16)]
+    log = read_logs([write(HEAD + "".join(rows) + "2022-07-17 07:00,07:01,4,11,20\n")], ZURICH)
+    assert (len(log.trips), log.dropped) == (4, {"repeated": 1, "mean speed outside 1 to 120 km/h": 1})
+
+
+def test_a_schedule_runs_past_midnight_and_keeps_its_clock_times(write):
+    days_s = np.array([midnight_s(each, "") for each in ("2022-03-25", "2022-03-28")])
+    trips, _ = read_schedule(write("departure,block,km\n07:00,7,1\n24:10,7,1\n00:50,7,1\n"), ZURICH, days_s, None, 6)
+    assert list(written(trips.local_s[:3])) == ["2022-03-25T07:00", "2022-03-26T00:10", "2022-03-26T00:50"]
+    assert list(trips.start_s[[0, 3]]) == [utc(2022, 3, 25, 6), utc(2022, 3, 28, 5)]
+    assert (len(set(trips.day)), set(trips.bus)) == (2, {"block 7"})
+
+
+@pytest.mark.parametrize(
+    ("text", "zone"),
+    [
+        ("year,month,day,hour,temp,temp_source\n2020,7,1,10,21.5,isd\n2020,7,1,11,,\n2020,7,1,12,23.5,isd\n", None),
+        ("2020-07-01,10,21.5,9.0\n2020-07-01,11,,\n2020-07-01,12,23.5,9.1\n", None),
+        ("time,temp,dwpt\n2020-07-01 10:00:00,21.5,9\n2020-07-01 12:00:00,23.5,9\n", None),
+        ("Time;Temperature [°F]\n01.07.2020 12:00;70,7\n01.07.2020 14:00;74,3\n", "Europe/Zurich"),
+    ],
+)
+@pytest.mark.parametrize("packed", [False, True])
+def test_each_weather_layout(tmp_path, text, zone, packed):
+    path = tmp_path / f"weather.csv{'.gz' * packed}"
+    path.write_bytes(gzip.compress(text.encode()) if packed else text.encode())
+    found = read_weather([path], zone).at(np.array([utc(2020, 7, 1, 11), utc(2020, 7, 1, 15)]))
+    assert found == pytest.approx([22.5, np.nan], nan_ok=True)
+
+
+def test_plain_weather_needs_its_time_zone(write):
+    with pytest.raises(InputError, match="--weather-timezone"):
+        read_weather([write("time,temperature_degC\n2020-07-01 12:00,21\n")])
