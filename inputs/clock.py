@@ -47,9 +47,17 @@ class Clock:
 
     def instant(self, local_s: Floats) -> Floats:
         """As zoneinfo does: a repeated hour is its first pass, and a skipped one has the offset from before."""
+        if self.zone is None:
+            return local_s
         before, after = (self.local(local_s + shift) - (local_s + shift) for shift in (-DAY_S, DAY_S))
         fits_before, fits_after = (self.local(local_s - offset) == local_s for offset in (before, after))
         return local_s - np.where(fits_after & ~fits_before, after, before)
+
+
+def distinct(cells: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+    """Each cell's place among the different ones, and those in order of appearance. Timetables repeat themselves."""
+    codes, found = pd.factorize(np.array(cells, object))
+    return codes, found.tolist()
 
 
 def _refuse_unclear_dates(cells: Sequence[str]) -> None:
@@ -99,10 +107,11 @@ def times_of_day(table: Table, name: str) -> Floats | None:
     cells = table.texts[name]
     if time_of_day_s(cells[0]) is None:
         return None
-    read = {cell: time_of_day_s(cell) for cell in set(cells)}
-    for at in (at for at, cell in enumerate(cells) if read[cell] is None):
+    codes, found = distinct(cells)
+    seconds = np.array([time_of_day_s(cell) for cell in found], float)[codes]
+    for at in np.flatnonzero(np.isnan(seconds))[:1]:
         raise _refused(table, name, at, "is not a time of day such as 07:30.")
-    return np.array([read[cell] for cell in cells], float)
+    return seconds
 
 
 def instants(table: Table, name: str, clock: Clock) -> tuple[Floats, bool]:
@@ -112,10 +121,11 @@ def instants(table: Table, name: str, clock: Clock) -> tuple[Floats, bool]:
     """
     since_midnight_s = times_of_day(table, name) if "date" in table and name != "date" else None
     source = name if since_midnight_s is None else "date"
+    codes, found = distinct(table.texts[source])
     try:
-        seconds, zoned = _dates(table.texts[source])
+        seconds, zoned = (each[codes] for each in _dates(found))
     except CellError as error:
-        raise _refused(table, source, error.index, error) from None
+        raise _refused(table, source, int(np.argmax(codes == error.index)), error) from None
     if since_midnight_s is not None:
         return clock.instant(seconds // DAY_S * DAY_S + since_midnight_s), False
     if clock.zone is None and zoned.any() and not zoned.all():

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wattsplit.inputs.clock import Clock, instants, times_of_day
+from wattsplit.inputs.clock import Clock, distinct, instants, times_of_day
 from wattsplit.inputs.errors import InputError
 from wattsplit.inputs.table_values import DAY_S, Floats, is_gap
 from wattsplit.inputs.tables import Quantity, Table, TableOptions, read_table
@@ -41,7 +41,7 @@ _PLANNED = (
     _text("line", "route", "bus line", "route id", "busRoute"),
     _text("direction", "direction id", "destination", "headsign"),
     _text("bus", "vehicle", "vehicle id", "bus id", "busNumber"),
-    _text("block", "block id"),
+    replace(_text("block", "block id"), unless="bus"),
     _number("duration", "s", "travel time", limits=(0, 2 * DAY_S), unless="end"),
     _number("distance", "m", "length", limits=(0, MAX_TRIP_M), known={"drivenDistance": "m"}),
     _number("rise", "m", "elevation change", "altitude change", limits=(-5000, 5000)),
@@ -75,12 +75,15 @@ class Log:
     columns: dict[str, str]
 
 
-def _names(table: Table, *columns: str) -> Any:
-    given = [table.texts[name] for name in columns if name in table]
-    if not given:
-        return ""
-    codes, rows = pd.factorize(pd.Series(list(zip(*given, strict=True))))
-    return np.array([" ".join(cell for cell in row if not is_gap(cell)) for row in rows], object)[codes]
+def _names(table: Table, *columns: str, prefix: str = "") -> pd.Categorical:
+    """Each row's cells of those columns, joined."""
+    codes, names = np.zeros(len(table), np.int64), [prefix]
+    for column in (table.texts[name] for name in columns if name in table):
+        own, cells = distinct(column)
+        codes, pairs = pd.factorize(codes * len(cells) + own)
+        parts = ((names[each // len(cells)], cells[each % len(cells)]) for each in pairs)
+        names = [first if is_gap(second) else f"{first} {second}".strip() for first, second in parts]
+    return pd.Categorical(names)[codes]
 
 
 def _shared_columns(table: Table) -> dict[str, Any]:
@@ -94,7 +97,7 @@ def _shared_columns(table: Table) -> dict[str, Any]:
     return {
         "line": _names(table, "line", "direction"),
         # Block 7 must not be taken for bus 7, whose consumption may have been learned.
-        "bus": "block " + _names(table, "block") if "block" in table and "bus" not in table else _names(table, "bus"),
+        "bus": _names(table, "block", prefix="block") if "block" in table else _names(table, "bus"),
         "distance_m": get("distance"),
         "duration_s": get("duration"),
         "rise_m": get("rise") if "rise" in table else get("end_elevation") - get("start_elevation"),
@@ -161,7 +164,7 @@ def read_logs(paths: Sequence[Path], clock: Clock, options: TableOptions | None 
     if clock.zone is None and len({each.zoned for each in logs}) > 1:
         raise InputError("Some logs give a UTC offset and some do not. Give --timezone.")
     trips = Trips.joined([each.trips for each in logs])
-    repeated = pd.DataFrame([*zip(trips.bus.codes, trips.start_s, trips.energy_j, strict=True)]).duplicated().values
+    repeated = pd.DataFrame({"bus": trips.bus, "start": trips.start_s, "energy": trips.energy_j}).duplicated().values
     dropped = sum((Counter(each.dropped) for each in logs), Counter(repeated=int(repeated.sum())))
     trips = trips[~repeated]
     columns = {name: header for each in logs for name, header in each.columns.items()}

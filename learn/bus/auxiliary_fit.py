@@ -16,7 +16,7 @@ from wattsplit.learn.mlp_search import MlpSettings, fit_mlp
 
 BRANCH_C = 20.0  # the paper's border between heating and cooling
 NETWORK = MlpSettings((16,), "tanh", "lbfgs", alpha=20.0, epochs=150)
-MOST_NETWORK_TRIPS = 20_000
+MOST_NETWORK_TRIPS = 8_000
 _LEAST_MONTHS = 11  # for the season to be an input
 _HEATER_SMOOTHING_K = 1.0
 _PRIOR_DAYS = 10

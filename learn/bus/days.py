@@ -12,11 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from wattsplit.controller.subset.cache import load_module
 from wattsplit.inputs.table_values import DAY_S
 from wattsplit.learn.bus.auxiliary import GRID_C, heater_state
 from wattsplit.learn.bus.model import Outlook
-from wattsplit.plant import memory
 
 LEAST_BREAK_S = 15 * 60.0
 
@@ -45,6 +43,10 @@ def run_days(trips, duties, draws, tables, noise, out):
 
 @functools.cache
 def _compiled() -> ModuleType:
+    """numba is imported only here, so that a single trip does without it."""
+    from wattsplit.controller.subset.cache import load_module
+    from wattsplit.plant import memory
+
     return load_module(_ENTRIES, [Path(__file__).with_name("day_kernel.py"), Path(memory.__file__)])
 
 
