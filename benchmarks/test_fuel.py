@@ -55,24 +55,25 @@ def timed(function, *args, **options):
 
 def plain_network(rows):
     """The paper's layers and 100 epochs. It stops earlier once it has converged."""
-    network = MLPRegressor((6, 8), max_iter=100, random_state=0)
+    network = MLPRegressor(hidden_layer_sizes=(6, 8), max_iter=100, random_state=0)
     return make_pipeline(StandardScaler(), network).fit(rows[INPUTS].to_numpy(), rows[FUEL])
 
 
-def plain_training(path):
-    """The paper's three models, fitted once, on 70% of the trips."""
+def plain_training(path, baselines):
+    """The paper's models, fitted once, on 70% of the trips."""
     rows = pd.read_csv(path)
-    learn = rows["trip"] % 10 < 7
-    others = (LinearRegression(), RandomForestRegressor(100, random_state=0, n_jobs=-1))
-    models = [plain_network(rows[learn]), *(m.fit(rows[learn][INPUTS].to_numpy(), rows[learn][FUEL]) for m in others)]
-    return [r2_score(rows[~learn][FUEL], each.predict(rows[~learn][INPUTS].to_numpy())) for each in models]
+    learn, judge = rows[rows["trip"] % 10 < 7], rows[rows["trip"] % 10 >= 7]
+    others = [LinearRegression(), RandomForestRegressor(100, random_state=0, n_jobs=-1)] * baselines
+    models = [plain_network(learn), *(each.fit(learn[INPUTS].to_numpy(), learn[FUEL]) for each in others)]
+    return [r2_score(judge[FUEL], each.predict(judge[INPUTS].to_numpy())) for each in models]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_training_on_670_000_rows(benchmark, capsys, tmp_path):
+@pytest.mark.parametrize("options", [{"model": "ann", "baselines": False}, {"baselines": True}], ids=["ann", "all"])
+def test_training_on_670_000_rows(benchmark, capsys, tmp_path, options):
     table(134, 5000, seed=1).to_csv(tmp_path / "fleet.csv", index=False)
-    training, ours = benchmark.pedantic(timed, (wattsplit.train_fuel, tmp_path / "fleet.csv"), rounds=1)
-    scores, theirs = timed(plain_training, tmp_path / "fleet.csv")
+    training, ours = benchmark.pedantic(timed, (wattsplit.train_fuel, tmp_path / "fleet.csv"), options, rounds=1)
+    scores, theirs = timed(plain_training, tmp_path / "fleet.csv", options["baselines"])
     found = {name: round(each["r2"], 4) for name, each in training.summary["models"].items()}
     with capsys.disabled():
         print(f"\n{training.summary['training_rows']:,} rows: {ours:.1f} s, R² {found}")

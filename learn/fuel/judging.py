@@ -137,6 +137,8 @@ def summarise(model: FuelModel, estimates: Sequence[Estimate]) -> dict[str, Any]
             warnings.append(f"{each.trip.name}: {each.trip.lost_s} s in gaps are missing from its totals.")
         if 0 < (measured_s := int(np.isfinite(each.measured).sum())) < (1 - WARNING_SHARE) * len(each.trip):
             warnings.append(f"{each.trip.name}: the measured fuel covers only {measured_s} of {len(each.trip)} s.")
+    if all(each["measured"] is None for each in trips):
+        warnings.append("No fuel rate was found, so no trip is judged. If there is one, give --column fuel=NAME.")
     return {
         "model": model.card.origin,
         "fuel_unit": model.card.fuel_unit,

@@ -10,6 +10,7 @@ PLANTED_RISE = 0.15
 ASSUMED_THRESHOLD = 0.10
 MIN_THRESHOLD = 0.02
 MIN_TRIPS = 3
+_TRIPS_PER_STRAY, _STRAY_CHANCE = 5, 0.01
 
 
 def scores(measured: Sequence[np.ndarray], predicted: Sequence[np.ndarray]) -> dict[str, float]:
@@ -29,11 +30,24 @@ def scores(measured: Sequence[np.ndarray], predicted: Sequence[np.ndarray]) -> d
     }
 
 
+def _without_strays(values: np.ndarray) -> np.ndarray:
+    """Grubbs' test, repeated. One faulty or unusual trip must not widen the threshold until it flags nothing."""
+    for _ in range(len(values) // _TRIPS_PER_STRAY):
+        others = np.delete(values, worst := np.abs(values - values.mean()).argmax())
+        count = len(others)
+        limit = stdtrit(count - 1, 1 - _STRAY_CHANCE / (2 * len(values))) * others.std(ddof=1) * np.sqrt(1 + 1 / count)
+        if abs(values[worst] - others.mean()) <= limit:
+            break
+        values = others
+    return values
+
+
 def threshold(excesses: Sequence[float], false_alarm: float) -> float | None:
     """The excess that this share of new healthy trips would pass: Student's prediction bound on the logarithms."""
     if len(excesses) < MIN_TRIPS:
         return None
-    logs, count = np.log1p(np.clip(excesses, -0.99, None)), len(excesses)
+    logs = _without_strays(np.log1p(np.clip(excesses, -0.99, None)))
+    count = len(logs)
     bound = logs.mean() + stdtrit(count - 1, 1 - false_alarm) * logs.std(ddof=1) * np.sqrt(1 + 1 / count)
     return round(float(np.clip(np.expm1(min(bound, 4.0)), MIN_THRESHOLD, None)), 4)
 

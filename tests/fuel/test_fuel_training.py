@@ -28,6 +28,12 @@ def test_the_threshold_gives_the_false_alarm_rate_that_was_asked_for():
     assert np.mean([each[0] > scores.threshold(each[1:], 0.05) for each in fleets]) == pytest.approx(0.05, abs=0.012)
 
 
+@pytest.mark.parametrize("stray", [-0.35, 0.5])
+def test_one_stray_trip_does_not_move_the_threshold(stray):
+    usual = [-0.04, -0.02, -0.01, 0.0, 0.01, 0.02, 0.04]
+    assert scores.threshold([*usual, stray], 0.05) == scores.threshold(usual, 0.05) < 0.06
+
+
 def test_descent_without_a_hidden_layer_is_ridge_regression():
     random = np.random.default_rng(0)
     x = random.normal(5, [1, 30], (3000, 2))
