@@ -9,7 +9,7 @@ import numpy as np
 from wattsplit.controller.fuel_model import FUEL, FuelModel, fuel_factor
 from wattsplit.controller.fuel_sensor import STEPS_PER_S, Reading, Tuning, sensor_of, unknown
 from wattsplit.dbc.codec import Codec, Slot, record
-from wattsplit.dbc.network import Network, Page, Value, built_in_dbc
+from wattsplit.dbc.network import Network, Page, Value
 from wattsplit.dbc.network_cache import cached_network
 from wattsplit.dbc.nodes import _SHARED_CALIBRATION, _SHARED_STATE, Node, _assemble
 from wattsplit.inputs.errors import InputError, suggest
@@ -56,9 +56,13 @@ def fuel_network(units: Mapping[str, str], required: Collection[str], wiring: Wi
             f"The built-in J1939 messages carry no {', '.join(absent)}. Give a --dbc and a --map that bind it, or "
             "train with --input engine_load --input engine_speed --input speed."
         )
+    dbc = None if wiring.dbc == Path(_BUILT_IN) else wiring.dbc
+    if dbc and not wiring.signal_map:
+        raise InputError('--dbc needs a --map that binds each input, as in engine_load = "MESSAGE.SIGNAL".')
+    for name in units.keys() & _SENT.keys():
+        raise InputError(f"The input {name} has the name of an output of the sensor. Train with another name.")
     values = {name: Value(unit, False, name in required) for name, unit in (_HEARD | dict(units)).items()}
     values |= {name: Value(unit, True, False) for name, unit in _SENT.items()}
-    dbc = None if wiring.dbc in (Path(_BUILT_IN), built_in_dbc(_BUILT_IN)) else wiring.dbc
     return with_sources(cached_network(_BUILT_IN, values, dbc, wiring.signal_map), wiring.sources)
 
 

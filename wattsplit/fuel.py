@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 from wattsplit.controller.fuel_model import (
     FUEL,
     FuelModel,
+    FuelUnit,
     model_files,
     read_fuel_model,
     with_settings,
     write_fuel_model,
 )
 from wattsplit.dbc.fuel_node import FuelSensor, Wiring, fuel_network, fuel_sensor
+from wattsplit.dbc.network import Network
 from wattsplit.inputs.errors import InputError
 from wattsplit.inputs.table_spec import TableOptions
 from wattsplit.learn.fuel import judging
@@ -33,7 +35,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 SIMULATED = "simulated-truck"
-_SUFFIXES = (".csv", ".tsv", ".xlsx", ".gz", ".asc", ".blf", ".log", ".mf4", ".trc")
+_CAN_SUFFIXES = (".asc", ".blf", ".log", ".mf4", ".trc")
+_SUFFIXES = (".csv", ".tsv", ".xlsx", ".gz", *_CAN_SUFFIXES)
 _CSV_LOG_HEAD = b"timestamp,arbitration_id,extended"
 
 Files = str | Path | Sequence[str | Path]
@@ -64,7 +67,7 @@ def listed(files: Files) -> Iterator[tuple[Path, Path]]:
 def _is_can_log(path: Path) -> bool:
     """A .csv is a table of signals, unless python-can wrote it."""
     if path.suffix.lower() != ".csv":
-        return path.suffix.lower() in _SUFFIXES[4:]
+        return path.suffix.lower() in _CAN_SUFFIXES
     try:
         with path.open("rb") as file:
             return _CSV_LOG_HEAD in file.read(64)
@@ -81,7 +84,7 @@ def _can_log(path: Path, units: Mapping[str, str], required: Collection[str], op
     return read_fuel_log(path, read_log(path, options.channel), network, required, fixed)
 
 
-def _network(units: Mapping[str, str], required: Collection[str], wiring: Wiring) -> Any:
+def _network(units: Mapping[str, str], required: Collection[str], wiring: Wiring) -> Network:
     """One map serves every model, so it may bind inputs that this one does not use."""
     return fuel_network({name: each.unit for name, each in INPUTS.items()} | dict(units), required, wiring)
 
@@ -140,7 +143,7 @@ def train_fuel(
     given = start.card.inputs if start else plan.inputs
     units = given or {name: each.unit for name, each in INPUTS.items() if not each.restates_fuel}
 
-    def fleet(paths: Files, fuel_unit: Any) -> Fleet:
+    def fleet(paths: Files, fuel_unit: FuelUnit | None) -> Fleet:
         return clean(_recordings(paths, units, [*given, FUEL], options or LogOptions()), units, fuel_unit, density)
 
     # Without a density, fine-tuning rescales the network to the new logs' unit.

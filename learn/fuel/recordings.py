@@ -21,6 +21,7 @@ Signal = tuple[np.ndarray, np.ndarray]
 """Times in seconds, and values, which are NaN in a gap."""
 
 _TIME = Quantity("time", "s", ("timestamp", "date time", "device time", "elapsed time", "t"), gaps="any")
+_ROWS_PER_RUN, _FEW_RUNS = 50, 3
 _KNOWN = {"engine_speed": {"rpm": "rpm"}}
 _LABELS = (
     Quantity("vehicle", "", ("vehicle id", "veh id", "vin"), required=False, text=True),
@@ -118,6 +119,11 @@ def _parts(path: Path, table: Table) -> Iterator[tuple[str, str, np.ndarray]]:
         if (steps < 0).sum() > (steps > 0).sum():  # newest first
             rows = rows[::-1]
         runs = np.split(rows, np.flatnonzero(np.diff(time_s[rows]) < -RESTART_S) + 1)
+        if len(runs) > max(len(rows) / _ROWS_PER_RUN, _FEW_RUNS):  # sorted by another column
+            if len(np.unique(time_s[rows])) < len(rows):
+                problem = "the time keeps going back, and repeats. Sort the rows by time, or add a trip column."
+                raise table.error(runs[1][0], problem)
+            runs = [rows]
         for number, run in enumerate(runs, 1):
             name = ":".join(filter(None, (path.stem, vehicle, trip, f"run {number}" * (len(runs) > 1))))
             if len(run):

@@ -13,6 +13,7 @@ from wattsplit.learn.fuel.recordings import Recording, Signal
 
 HOLD_S = 5.0  # the longest gap over which a value is held
 _SPIKE_SPANS = 3.0
+_FEW_SAMPLES = 10
 _MAX_IMPOSSIBLE_SHARE = 0.5
 
 
@@ -63,6 +64,7 @@ def clean(
     trips: list[Trip] = []
     outliers, names = Counter[str](), Counter[str]()
     for recording in recordings:
+        _check_pace(recording)
         signals = {}
         for name, signal in recording.signals.items():
             limits = FUEL_LIMITS if name == FUEL else described(name, units[name]).limits
@@ -76,6 +78,18 @@ def clean(
             trips.append(replace(trip, name=f"{trip.name} ({names[trip.name]})") if names[trip.name] > 1 else trip)
     unused = dict.fromkeys(name for each in recordings for name in each.unused)
     return Fleet(trips, fuel_unit, dict(+outliers), tuple(unused))
+
+
+def _check_pace(recording: Recording) -> None:
+    """Totals from rows that are too far apart would hold only a fraction of the fuel."""
+    steps = [np.diff(np.unique(time_s)) for time_s, _ in recording.signals.values() if len(time_s) > _FEW_SAMPLES]
+    usual_s = min((float(np.median(each)) if len(each) else np.inf for each in steps), default=0.0)
+    if usual_s > HOLD_S + 1:
+        found = f"moves in steps of {usual_s:g} s" if np.isfinite(usual_s) else "never changes"
+        raise InputError(
+            f"{recording.name}: the time {found}, but a fuel rate needs a sample every {HOLD_S:g} s or sooner. "
+            "If the log has that, check the time's unit, and that it was saved with its seconds."
+        )
 
 
 def _without_outliers(place: str, name: str, signal: Signal, limits: tuple[float, float]) -> tuple[Signal, int]:

@@ -65,6 +65,21 @@ def test_a_long_stop_or_a_restarted_clock_divides_a_log_without_trip_numbers(eng
     assert [(each["duration_s"], each["lost_s"]) for each in trips] == [(400, 0), (350, 0), (100, 0)]
 
 
+def test_rows_that_were_sorted_by_another_column_are_put_in_order_unless_times_repeat(engine):
+    table = engine.drive(9)
+    assert only_trip(engine, engine.save(table.sort_values(engine.RPM))) == only_trip(engine, engine.save(table))
+    with pytest.raises(InputError, match="Sort the rows by time"):
+        only_trip(engine, engine.save(pd.concat([table, table]).sort_values(engine.RPM)))
+
+
+@pytest.mark.parametrize(("step_s", "message"), [(10, "steps of 10 s"), (0, "never changes")])
+def test_rows_five_seconds_apart_are_held_and_rarer_ones_refused(engine, step_s, message):
+    table = engine.drive(9)
+    assert only_trip(engine, engine.save(table.assign(time_s=table["time_s"] * 5)))["duration_s"] == 1996
+    with pytest.raises(InputError, match=message):
+        only_trip(engine, engine.save(table.assign(time_s=table["time_s"] * step_s)))
+
+
 def test_a_wrong_or_missing_unit_is_refused(engine):
     table = engine.drive(9)
     with pytest.raises(InputError, match="impossibly high"):
