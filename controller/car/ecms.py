@@ -15,15 +15,16 @@ from wattsplit.controller.car.records import (
     least_engine_w,
     most_engine_w,
 )
+from wattsplit.controller.switching import Switch, hold, switch
 
 
 @record
 class Drivability:
     """What a change must gain, in fuel energy, before it is made."""
 
-    start_j: Annotated[float, Param("J", 0, 1e6, "Saving forgone before the engine starts", tune=(100, 3e4))] = 3000.0
-    stop_j: Annotated[float, Param("J", 0, 1e6, "Saving forgone before it stops", tune=(100, 3e4))] = 3000.0
-    hold: Annotated[float, Param("", 0, 1, "Saving needed for each watt of change in power", tune=(0, 0.1))] = 0.02
+    start_j: Annotated[float, Param("J", 0, 1e6, "Saving forgone before a start", "tuned", tune=(500, 9500))] = 3250.0
+    stop_j: Annotated[float, Param("J", 0, 1e6, "Saving forgone before a stop", "tuned", tune=(500, 9500))] = 6620.0
+    hold: Annotated[float, Param("", 0, 1, "Saving needed for each watt of change", "tuned", tune=(0, 0.2))] = 0.072
 
 
 @record
@@ -42,10 +43,10 @@ class Costs:
 
 @record
 class Ecms:
-    """forgone_j is what the other state of the engine would have saved of late; point is the last best torque's."""
+    """point is that of the last best torque."""
 
-    running: bool
-    forgone_j: float
+    engine: Switch
+    was_running: bool
     point: int
     costs: Costs
 
@@ -116,9 +117,11 @@ def minimise(
     costs = state.costs
     load_w = demand_w(vehicle, inputs)
     # The limiter may have started the engine, for the driver or for the battery.
-    state.running = state.running or inputs.engine_power_w > 0.0
-    if load_w <= 0.0 and not state.running:
-        state.forgone_j = 0.0
+    if inputs.engine_running and not state.was_running:
+        hold(state.engine, True)
+    state.was_running = inputs.engine_running
+    if load_w <= 0.0 and not state.engine.on:
+        hold(state.engine, False)
         return
     costs.price = factor / engine.best_efficiency
     speed_rad_per_s = engaged_rad_per_s(vehicle, inputs)
@@ -146,8 +149,7 @@ def minimise(
             engine_nm = held_nm
 
     if least_w > 0.0:
-        state.running = True
-        state.forgone_j = 0.0
+        hold(state.engine, True)
     else:
         if inputs.shaft_speed_rad_per_s < speed_rad_per_s:
             look_up(vehicle, costs, inputs.shaft_speed_rad_per_s)
@@ -155,10 +157,7 @@ def minimise(
         if off_w + engine.fuel_w[0] < on_w:
             on_w = off_w + engine.fuel_w[0]
             engine_nm = 0.0
-        saving_w = on_w - off_w if state.running else off_w - on_w
-        state.forgone_j = max(0.0, state.forgone_j + saving_w * dt_s)
-        if state.forgone_j > (cal.stop_j if state.running else cal.start_j):
-            state.running = not state.running
-            state.forgone_j = 0.0
-    request.keep_running = state.running
-    request.engine_power_w = engine_nm * speed_rad_per_s if state.running else 0.0
+        switch(state.engine, on_w, off_w, cal.start_j, cal.stop_j, dt_s)
+    request.keep_running = state.engine.on
+    if state.engine.on:
+        request.engine_power_w = engine_nm * speed_rad_per_s
