@@ -60,6 +60,10 @@ class Case:
             vehicle.parameters(place)
         return replace(self, vehicle=vehicle, values=values)
 
+    def knows(self, key: str) -> bool:
+        """Whether the key, which may drop its sections, is one of the parameters."""
+        return any(f".{each}".endswith(f".{key}") for each in self.settings)
+
     def with_route(self, route: Route) -> "Case":
         return replace(self, route=route, _courses={})
 
@@ -67,6 +71,7 @@ class Case:
     def course(self) -> Course:
         key = self.values["driver.acceleration_mps2"], self.values["driver.deceleration_mps2"]
         if key not in self._courses:
+            self._courses.clear()
             self._courses[key] = lay_out(self.route, *key)
         return self._courses[key]
 

@@ -52,13 +52,9 @@ def _built_in_for(vehicle: str | Path) -> list[str]:
 
 def _applied(cases: Sequence[Case], given: Mapping[str, Any], place: object) -> list[Case]:
     """Each key goes to the cases that know it. One that none knows goes to all, and is refused."""
-
-    def knows(case: Case, key: str) -> bool:
-        return any(f".{each}".endswith(f".{key}") for each in case.settings)
-
-    unknown = {key for key in given if not any(knows(case, key) for case in cases)}
+    unknown = {key for key in given if not any(case.knows(key) for case in cases)}
     return [
-        case.with_values({key: value for key, value in given.items() if key in unknown or knows(case, key)}, place)
+        case.with_values({key: value for key, value in given.items() if key in unknown or case.knows(key)}, place)
         for case in cases
     ]
 

@@ -59,11 +59,15 @@ class Judge:
         before, left, right, after = (self._optimum_kg(demand, step + each) for each in (-1, 0, 1, 2))
         return max(left + (left - before) * share, right - (after - right) * (1 - share)) - self._optimum_kg(demand, 0)
 
-    def score(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """The run's summary, with `score_kg` and whether it `failed` to drive the route on its tank."""
+    def score(self, values: Mapping[str, Any], run: dict[str, Any] | None = None) -> dict[str, Any]:
+        """The run's summary, with `score_kg` and whether it `failed` to drive the route on its tank.
+
+        A `run` that was driven elsewhere saves driving it here, once the route's demand is known.
+        """
         case, model = self.case.with_values(values), self.case.vehicle.model
         demand = self._demand or Demand(case)
-        run = loop.run(case, [] if self._demand else [demand])
+        if not (run and self._demand):
+            run = loop.run(case, [] if self._demand else [demand])
         if run["stranded"] or any(run[key] for key in model.wording.flags):
             undone = 1 - run["distance_km"] * 1000 / max(self.case.course.length_m, 1.0)
             return run | {"score_kg": FAILED_KG * (1 + max(undone, 0.0)) + run["starved_s"], "failed": True}

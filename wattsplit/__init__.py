@@ -12,6 +12,8 @@ _HOMES = {
     "simulate": "wattsplit.api",
     "compare": "wattsplit.api",
     "tune": "wattsplit.api",
+    "sweep": "wattsplit.sweeping",
+    "bench": "wattsplit.benchmarking",
     "export_model": "wattsplit.codegen.models.export",
     "train_fuel": "wattsplit.fuel",
     "predict_fuel": "wattsplit.fuel",

@@ -16,16 +16,21 @@ from wattsplit.sim import compare as comparing
 from wattsplit.sim import tune as tuning
 from wattsplit.sim.case import DEFAULT_PERIOD_S, OPTIMUM, make_case
 from wattsplit.sim.ends import InterpretedEcu
+from wattsplit.sim.jobs import Recipe
 from wattsplit.sim.loop import OnProgress, Sink
 from wattsplit.sim.optimum import run_any
 from wattsplit.sim.trace import Recorder
+from wattsplit.sim.tune_panel import Panel
 from wattsplit.sim.tune_score import Weights
 from wattsplit.sim.tune_space import Bounds, search_space
+from wattsplit.sim.workers import open_workers
 
 if TYPE_CHECKING:
     import pandas as pd
 
 RouteSource = str | Path | Route
+# A shorter search is over before other processes have started.
+STEPS_FOR_WORKERS = 3e7
 
 
 @dataclass(frozen=True)
@@ -82,12 +87,12 @@ def simulate(
     return Result(summary, pd.DataFrame(recorder.columns(), copy=False))
 
 
-def _several(sources: Any) -> list[Any]:
+def several(sources: Any) -> list[Any]:
     return [sources] if isinstance(sources, str | Path | Route) else list(sources)
 
 
 def _routes(sources: RouteSource | Sequence[RouteSource], usual: Sequence[RouteSource]) -> list[Route]:
-    return [each if isinstance(each, Route) else load_route(each) for each in _several(sources) or usual]
+    return [each if isinstance(each, Route) else load_route(each) for each in several(sources) or usual]
 
 
 def compare(
@@ -103,7 +108,7 @@ def compare(
 
     `options` are `settings`, `calibration`, `period_s`, `dbc` and `signal_map`, as for `simulate`.
     """
-    routes, strategies = _several(routes), _several(strategies)
+    routes, strategies = several(routes), several(strategies)
     files = [part for each in strategies for part in comparing.split_calibration(each)]
     _protect(report, vehicle, *routes, *files, *options.values())
     roads, page = _routes(routes, load_vehicle(vehicle).model.routes), ComparisonReport()
@@ -122,6 +127,9 @@ def tune(
     params: Mapping[str, Bounds | None] | None = None,
     trials: int = tuning.TRIALS,
     seed: int = 0,
+    batch: int = 1,
+    workers: int | None = None,
+    scheduler: str | None = None,
     degradation_weight: float | None = None,
     start_weight: float | None = None,
     grid_weight: float | None = None,
@@ -132,7 +140,7 @@ def tune(
     """Calibrate a strategy, by default with the vehicle's own routes and weights.
 
     `params` maps keys to ranges, or to None for their own. `options` are as for `compare`. The search starts from
-    `calibration`, and leaves alone what `settings` give.
+    `calibration`, and leaves alone what `settings` give. `workers` and `scheduler` are as for `sweep`.
     """
     model = load_vehicle(vehicle).model
     roads = _routes(routes, model.training_routes() if model.training_routes else model.routes)
@@ -143,4 +151,9 @@ def tune(
     axes = search_space(case, params or {}, held)
     usual = {key: each.default for key, each in case.settings.items()} | dict(load_vehicle(vehicle).values)
     changed = {key: each for key, each in case.values.items() if each != usual[key]}
-    return tuning.tune(case, roads, axes, weights, changed=changed, trials=trials, seed=seed, progress=progress)
+    panel, search = Panel(case, roads, weights), tuning.Search(trials, seed, batch)
+    is_long = trials * sum(each.duration_s for each in roads) / case.period_s > STEPS_FOR_WORKERS
+    with open_workers(workers, scheduler, len(roads) * batch if is_long else 1) as pool:
+        if pool.size > 1 or scheduler:
+            panel.drive_on(pool, Recipe.of(case, vehicle, strategy, options))
+        return tuning.tune(panel, axes, search, changed, progress)

@@ -1,7 +1,6 @@
 """`wattsplit tune`."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +10,7 @@ from wattsplit.commands.case_options import CaseOptions, with_case_options
 from wattsplit.commands.many_routes import Routes, api_arguments, refuse_overwriting
 from wattsplit.commands.output import Json, print_json, print_table
 from wattsplit.commands.run_output import progress_bar
+from wattsplit.commands.worker_options import Scheduler, Workers
 from wattsplit.reports.tables import number, wording_of
 
 Params = Annotated[
@@ -52,27 +52,30 @@ def command(
     drift_weight: Annotated[
         float | None, Option(metavar="KG", help="Per kWh of final charge beyond ±5% of the first; truck 0.03, car 0.1.")
     ] = None,
+    batch: Annotated[int, Option(help="Trials chosen at a time, to keep more workers busy than there are routes.")] = 1,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Calibrate a strategy over routes, for corrected fuel with weights on wear."""
     refuse_overwriting(options, out, routes or ())
     from wattsplit import api
-    from wattsplit.inputs.files import atomic_path
+    from wattsplit.inputs.files import check_writable, write_files
     from wattsplit.sim.tune_space import parse_ranges
 
     given: dict[str, Any] = {"trials": trials, "degradation_weight": degradation_weight}
     given |= {"start_weight": start_weight, "grid_weight": grid_weight, "drift_weight": drift_weight}
+    given |= {"batch": batch, "workers": workers, "scheduler": scheduler}
     routes = routes or ([] if options.model().training_routes else list(options.model().routes))
     arguments = api_arguments(options, routes) | {key: each for key, each in given.items() if each is not None}
-    with ExitStack() as stack:
-        # Opened first: a folder that cannot be written should not cost a whole search.
-        scratch = stack.enter_context(atomic_path(out)) if out else None
-        progress = stack.enter_context(progress_bar("Tuning"))
+    if out:
+        check_writable(out)
+    with progress_bar("Tuning") as progress:
         tuning = api.tune(
             strategy=options.strategy, params=parse_ranges(param or ()), seed=seed, progress=progress, **arguments
         )
-        if scratch:
-            scratch.write_bytes(tuning.toml.encode())
+    if out:
+        write_files({out: tuning.toml})
     if as_json:
         print_json(tuning.summary)
     else:

@@ -1,0 +1,89 @@
+"""The Python interface to `wattsplit bench`."""
+
+import importlib.util
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import loky
+
+from wattsplit import __version__
+from wattsplit.api import Result, RouteSource, several
+from wattsplit.controller.strategy import built_in_for
+from wattsplit.hil import speed, speed_file
+from wattsplit.inputs.errors import InputError
+from wattsplit.plant.vehicles import DEFAULT, load_vehicle
+from wattsplit.sim.case import OPTIMUM, make_case
+from wattsplit.sim.compare import enter
+from wattsplit.sim.jobs import Source
+from wattsplit.sim.loop import OnProgress
+
+MAX_DURATION_S = 86_400
+_FOOTPRINT = ("flash_bytes", "ram_bytes", "stack_bytes", "mean_instructions", "max_instructions")
+
+
+def _measure(
+    vehicle: Source, route: Any, strategy: Source, options: Mapping[str, Any], *paced: float
+) -> dict[str, Any]:
+    period_s, duration_s = paced
+    (own,), (fast,) = (
+        enter(vehicle, route, [strategy], **each) for each in (options, {**options, "period_s": period_s})
+    )
+    return speed.measure(own.case, fast.case, duration_s)
+
+
+def _footprint(case: Any) -> dict[str, Any]:
+    from wattsplit.codegen.export import export_files
+    from wattsplit.codegen.footprint import footprint
+
+    found = asdict(footprint(export_files(case), "cortex-m4"))
+    return {key: found[key] for key in _FOOTPRINT}
+
+
+def bench(
+    vehicle: Source = DEFAULT,
+    route: RouteSource | None = None,
+    strategies: Source | Sequence[Source] = (),
+    *,
+    realtime_period_s: float = 0.001,
+    duration_s: float = 2.0,
+    footprint: bool | None = None,
+    compare: Source | None = None,
+    progress: OnProgress | None = None,
+    **options: Any,
+) -> Result:
+    """Measure each strategy, by default all of the vehicle's. `options` are as for `wattsplit.compare`.
+
+    The footprint is included if the ecu extra is installed. `compare` names a saved summary.
+    """
+    if not 0 < duration_s <= MAX_DURATION_S:
+        raise InputError(f"The duration is {duration_s:g} s, outside 0 to {MAX_DURATION_S} s.")
+    laws = list(dict.fromkeys(several(strategies) or built_in_for(load_vehicle(vehicle).model.powertrain)))
+    road = make_case(vehicle, route, OPTIMUM if OPTIMUM in laws else None, period_s=realtime_period_s).route
+    entrants = enter(vehicle, road, laws, **options)
+    conditions = {"vehicle": entrants[0].case.vehicle.name, "route": road.name}
+    conditions |= {"period_s": entrants[0].case.period_s, "realtime_period_s": realtime_period_s}
+    saved = speed_file.read_saved(Path(compare)) if compare else None
+    if saved:
+        speed_file.require_alike(saved, conditions, Path(compare or ""))
+        if not any(each.name in saved.strategies for each in entrants):
+            raise InputError(f"{compare}: has none of these strategies.")
+    if footprint is None:
+        footprint = all(map(importlib.util.find_spec, ("ziglang", "unicorn", "elftools")))
+    found = {}
+    for law, entrant in zip(laws, entrants, strict=True):
+        sizes = _footprint(entrant.case) if footprint else dict.fromkeys(_FOOTPRINT)
+        own = options | {"settings": entrant.case.values, "calibration": None}
+        speed.prepare(entrant.case)
+        # A process of its own, which compiles nothing, so that the memory is this strategy's alone.
+        with loky.ProcessPoolExecutor(1) as pool:
+            timings = pool.submit(_measure, vehicle, road, law, own, realtime_period_s, duration_s).result()
+        found[entrant.name] = timings | sizes
+        if progress:
+            progress(len(found) / len(entrants))
+    machine = {"system": platform.platform(), "cores": loky.cpu_count(), "python": platform.python_version()}
+    summary = {"version": speed_file.VERSION, "wattsplit": __version__, "machine": machine}
+    summary |= {"conditions": conditions, "duration_s": duration_s, "strategies": found}
+    return Result(summary | ({"ratios": speed_file.ratios(found, saved)} if saved else {}))

@@ -1,0 +1,64 @@
+"""The Python interface to sweeps."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from wattsplit.api import Result, RouteSource, several
+from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.files import refuse_overwriting
+from wattsplit.plant.vehicles import DEFAULT
+from wattsplit.sim import sweep as sweeping
+from wattsplit.sim.case import DEFAULT_PERIOD_S
+from wattsplit.sim.compare import split_calibration
+from wattsplit.sim.jobs import Source
+from wattsplit.sim.loop import OnProgress
+from wattsplit.sim.sweep_axes import Axes
+from wattsplit.sim.sweep_plan import ROUTE_FILES, VEHICLE_FILES, Plan, expand
+
+DRAWS = 100
+
+
+def sweep(
+    out: Source,
+    vehicles: Source | Sequence[Source] = DEFAULT,
+    routes: RouteSource | Sequence[RouteSource] = (),
+    strategies: Source | Sequence[Source] = (),
+    *,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    random: Mapping[str, tuple[float, float]] | None = None,
+    draws: int | None = None,
+    seed: int = 0,
+    gap: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    calibration: Source | None = None,
+    period_s: float = DEFAULT_PERIOD_S,
+    dbc: Source | None = None,
+    signal_map: Source | None = None,
+    route_options: Mapping[str, Any] | None = None,
+    progress: OnProgress | None = None,
+) -> Result:
+    """Vehicles by routes by strategies by `grid` by `draws` from the `random` ranges, into a CSV or Parquet file.
+
+    By default each vehicle drives its own routes with its own strategy. `route_options` are those of `load_route`.
+    """
+    if draws is not None and not random:
+        raise InputError("--draws needs a parameter to draw, as in --random mass_kg=20000:40000.")
+    fleet, roads = expand(several(vehicles) or [DEFAULT], VEHICLE_FILES), expand(several(routes), ROUTE_FILES)
+    laws = several(strategies)
+    files = [*fleet, *roads, *(part for each in laws for part in split_calibration(each)), calibration, dbc, signal_map]
+    refuse_overwriting([Path(out)], [Path(each) for each in files if isinstance(each, str | Path)])
+    plan = Plan(
+        fleet,
+        roads,
+        laws,
+        Axes(grid or {}, random or {}, DRAWS if draws is None else draws, seed),
+        gap=gap,
+        settings=settings or {},
+        calibration=calibration,
+        route_options=route_options or {},
+        options={"period_s": period_s, "dbc": dbc, "signal_map": signal_map},
+    )
+    return Result(sweeping.sweep(plan, Path(out), workers, scheduler, progress))
