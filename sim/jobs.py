@@ -114,7 +114,7 @@ def _base(recipe: Recipe) -> Case:
 
 
 @functools.lru_cache(maxsize=8)
-def _case(recipe: Recipe, road: Road) -> Case:
+def case_of(recipe: Recipe, road: Road) -> Case:
     return _base(recipe).with_route(_route(road))
 
 
@@ -135,5 +135,5 @@ class Job:
 
     def run(self) -> dict[str, Any]:
         with _LOADING:
-            case = _case(self.recipe, self.road)
+            case = case_of(self.recipe, self.road)
         return run_any(case.with_values(self.values, "The run's values"), optimum=self.optimum, gap=self.gap)

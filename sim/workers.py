@@ -2,10 +2,13 @@
 
 import itertools
 import signal
-from collections.abc import Callable, Iterable, Iterator
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent import futures
 from contextlib import ExitStack, suppress
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import loky
 
@@ -36,39 +39,36 @@ class Workers:
         return ((job, function(job)) for job in jobs)
 
 
-class _Elsewhere(Workers):
-    _executor: futures.Executor
+class _Elsewhere(Workers, ABC):
+    """Its futures are those of the standard library, or Dask's."""
+
     _death: type[Exception]
 
-    def _revive(self) -> None:
-        """A worker has died."""
+    @abstractmethod
+    def _submit(self, call: Callable[[], Any]) -> Any: ...
 
-    def _submit(self, function: Callable[[J], R], job: J) -> "futures.Future[R]":
-        try:
-            return self._executor.submit(function, job)
-        except self._death:
-            self._revive()
-            return self._executor.submit(function, job)
+    @abstractmethod
+    def _some_done(self, running: Collection[Any]) -> Collection[Any]: ...
 
-    def _alone(self, function: Callable[[J], R], job: J) -> R | None:
+    def _alone(self, call: Callable[[], R]) -> R | None:
         with suppress(self._death):
-            return self._submit(function, job).result()
+            return self._submit(call).result()
         return None
 
     def map(self, function: Callable[[J], R], jobs: Iterable[J]) -> Iterator[tuple[J, R | None]]:
-        left, suspects = iter(jobs), []
-        running: dict[futures.Future[R], J] = {}
+        left = iter(jobs)
+        running: dict[Any, J] = {}
+        suspects: list[J] = []
         while True:
             # One death fails its neighbours too. Only a job that dies with nothing beside it is to blame.
-            if not suspects:
-                room = 2 * self.size - len(running)
-                running |= {self._submit(function, job): job for job in itertools.islice(left, room)}
-            if not (running or suspects):
-                return
             if not running:
-                job = suspects.pop(0)
-                yield job, self._alone(function, job)
-            for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+                yield from ((job, self._alone(partial(function, job))) for job in suspects)
+                suspects.clear()
+            room = 0 if suspects else 2 * self.size - len(running)
+            running |= {self._submit(partial(function, job)): job for job in itertools.islice(left, room)}
+            if not running:
+                return
+            for future in self._some_done(running):
                 job = running.pop(future)
                 if isinstance(future.exception(), self._death):
                     suspects.append(job)
@@ -85,12 +85,22 @@ class _Cores(_Elsewhere):
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._revive()
+        self._pool = self._new_pool()
 
-    def _revive(self) -> None:
-        self._executor = self._pool = loky.ProcessPoolExecutor(
+    def _new_pool(self) -> Any:
+        return loky.ProcessPoolExecutor(
             self.size, timeout=_IDLE_S, initializer=_leave_ctrl_c_to_the_parent, env=_ONE_THREAD
         )
+
+    def _submit(self, call: Callable[[], Any]) -> Any:
+        try:
+            return self._pool.submit(call)
+        except self._death:
+            self._pool = self._new_pool()
+            return self._pool.submit(call)
+
+    def _some_done(self, running: Collection[Any]) -> Collection[Any]:
+        return futures.wait(running, return_when=futures.FIRST_COMPLETED).done
 
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(kill_workers=True)
@@ -98,25 +108,29 @@ class _Cores(_Elsewhere):
 
 class _Cluster(_Elsewhere):
     def __init__(self, scheduler: str) -> None:
-        distributed = require("distributed", "cluster")
-        self._address, self._death = scheduler, distributed.KilledWorker
+        self._dask = require("distributed", "cluster")
+        self._address, self._death = scheduler, self._dask.KilledWorker
         with ExitStack() as stack:
             try:
-                self._client = stack.enter_context(
-                    distributed.Client(scheduler, timeout=CONNECT_S, set_as_default=False)
-                )
+                self._client = self._dask.Client(scheduler, timeout=CONNECT_S, set_as_default=False)
+                stack.enter_context(self._client)
                 self._client.wait_for_workers(1, CONNECT_S)
             except (OSError, ValueError) as error:
                 raise InputError(f"--scheduler {scheduler}: no Dask cluster with a worker answers: {error}") from None
             self.size = sum(self._client.nthreads().values())
-            self._executor = self._client.get_executor(pure=False)
             self._stack = stack.pop_all()
+
+    def _submit(self, call: Callable[[], Any]) -> Any:
+        return self._client.submit(call, key=f"wattsplit-{uuid.uuid4().hex}")
+
+    def _some_done(self, running: Collection[Any]) -> Collection[Any]:
+        return self._dask.wait(list(running), return_when=futures.FIRST_COMPLETED).done
 
     def map(self, function: Callable[[J], R], jobs: Iterable[J]) -> Iterator[tuple[J, R | None]]:
         try:
             yield from super().map(function, jobs)
-        except Exception:
-            if self._client.status == "running":
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, futures.CancelledError | OSError):
                 raise
             raise CheckError(f"The Dask scheduler at {self._address} was lost.") from None
 

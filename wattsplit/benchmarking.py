@@ -2,8 +2,8 @@
 
 import importlib.util
 import platform
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,27 +14,23 @@ from wattsplit.api import Result, RouteSource, several
 from wattsplit.controller.strategy import built_in_for
 from wattsplit.hil import speed, speed_file
 from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.route_model import Route
 from wattsplit.plant.vehicles import DEFAULT, load_vehicle
-from wattsplit.sim.case import OPTIMUM, make_case
-from wattsplit.sim.compare import enter
-from wattsplit.sim.jobs import Source
+from wattsplit.sim.case import OPTIMUM, Case, make_case
+from wattsplit.sim.compare import enter, split_calibration
+from wattsplit.sim.jobs import Recipe, Road, Source, case_of
 from wattsplit.sim.loop import OnProgress
 
 MAX_DURATION_S = 86_400
 _FOOTPRINT = ("flash_bytes", "ram_bytes", "stack_bytes", "mean_instructions", "max_instructions")
 
 
-def _measure(
-    vehicle: Source, route: Any, strategy: Source, options: Mapping[str, Any], *paced: float
-) -> dict[str, Any]:
-    period_s, duration_s = paced
-    (own,), (fast,) = (
-        enter(vehicle, route, [strategy], **each) for each in (options, {**options, "period_s": period_s})
-    )
-    return speed.measure(own.case, fast.case, duration_s)
+def _measure(recipe: Recipe, route: Route, period_s: float, duration_s: float) -> dict[str, Any]:
+    case = case_of(recipe, Road.of(route, {}))
+    return speed.measure(case, replace(case, period_s=period_s), duration_s)
 
 
-def _footprint(case: Any) -> dict[str, Any]:
+def _footprint(case: Case) -> dict[str, Any]:
     from wattsplit.codegen.export import export_files
     from wattsplit.codegen.footprint import footprint
 
@@ -75,11 +71,11 @@ def bench(
     found = {}
     for law, entrant in zip(laws, entrants, strict=True):
         sizes = _footprint(entrant.case) if footprint else dict.fromkeys(_FOOTPRINT)
-        own = options | {"settings": entrant.case.values, "calibration": None}
+        recipe = Recipe.of(entrant.case, vehicle, split_calibration(law)[0], options)
         speed.prepare(entrant.case)
         # A process of its own, which compiles nothing, so that the memory is this strategy's alone.
         with loky.ProcessPoolExecutor(1) as pool:
-            timings = pool.submit(_measure, vehicle, road, law, own, realtime_period_s, duration_s).result()
+            timings = pool.submit(_measure, recipe, road, realtime_period_s, duration_s).result()
         found[entrant.name] = timings | sizes
         if progress:
             progress(len(found) / len(entrants))
