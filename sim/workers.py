@@ -112,7 +112,7 @@ class _Cluster(_Elsewhere):
         self._address, self._death = scheduler, self._dask.KilledWorker
         with ExitStack() as stack:
             try:
-                self._client = self._dask.Client(scheduler, timeout=CONNECT_S, set_as_default=False)
+                self._client = self._dask.Client(scheduler, timeout=CONNECT_S)
                 stack.enter_context(self._client)
                 self._client.wait_for_workers(1, CONNECT_S)
             except (OSError, ValueError) as error:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import platform
+import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from wattsplit.api import Result, RouteSource, several
 from wattsplit.controller.strategy import built_in_for
 from wattsplit.hil import speed, speed_file
 from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.files import write_files
 from wattsplit.inputs.route_model import Route
 from wattsplit.plant.vehicles import DEFAULT, load_vehicle
 from wattsplit.sim.case import OPTIMUM, Case, make_case
@@ -32,9 +34,11 @@ def _measure(recipe: Recipe, route: Route, period_s: float, duration_s: float) -
 
 def _footprint(case: Case) -> dict[str, Any]:
     from wattsplit.codegen.export import export_files
-    from wattsplit.codegen.footprint import footprint
+    from wattsplit.codegen.footprint import footprint, read_export
 
-    found = asdict(footprint(export_files(case), "cortex-m4"))
+    with tempfile.TemporaryDirectory() as folder:
+        write_files({Path(folder, name): text for name, text in export_files(case).items()})
+        found = asdict(footprint(read_export(Path(folder)), "cortex-m4"))
     return {key: found[key] for key in _FOOTPRINT}
 
 

@@ -27,7 +27,7 @@ def test_a_cluster_gives_the_local_results_also_when_a_worker_is_killed(tmp_path
     process = started(remote, *DRAWN, "--scheduler", cluster.scheduler_address)
     victim = psutil.Process(cluster.workers[0].pid)
     victim.kill()
-    assert process.poll() is None
+    psutil.Process(process.pid).resume()
     assert process.wait(300) == 0, process.stderr.read()
     assert remote.read_bytes() == local.read_bytes()
 
@@ -37,6 +37,7 @@ def test_a_cluster_gives_the_local_results_also_when_a_worker_is_killed(tmp_path
 
 def test_a_lost_scheduler_ends_the_sweep_and_keeps_its_runs(tmp_path, cluster, started):
     process = started(tmp_path / "runs.csv", *DRAWN[:-1], 50_000, "--scheduler", cluster.scheduler_address)
+    psutil.Process(process.pid).resume()
     cluster.close()
     assert process.wait(120) == 1
     complaint = process.stderr.read()

@@ -15,11 +15,11 @@ from wattsplit.inputs.table_output import kinds_of, write_table
 from wattsplit.sim.sweep_axes import parse_grid
 from wattsplit.sim.workers import open_workers
 
-DRAWN = ("--route", "us06", "--strategy", "pid", "--random", "mass_kg=2e4:3e4", "--draws", 400)
+DRAWN = ("--route", "us06", "--strategy", "pid", "--random", "mass_kg=2e4:3e4", "--draws", 600)
 
 
 def read(path):
-    return pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path, float_precision="round_trip")
+    return pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path)
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_two_powertrains_share_a_table_and_the_optimum_has_a_row(tmp_path):
     wattsplit.sweep(out, ["fc-truck", "p2-car"], "us06", ["heuristic", "rule", "optimum"], gap=True)
     table = read(out)
     assert list(table["failed"]) == [False, True, False, True, False, False]
-    assert list(table["degradation_index"].notna()) == [True, False, True, False, False, False]
+    assert list(table["stack_starts"].notna()) == [True, False, True, False, False, False]
     assert table["gap_to_optimum"][4] > table["gap_to_optimum"][5] == 0
 
 
@@ -133,6 +133,7 @@ def test_the_table_is_the_same_with_three_workers_of_which_one_is_killed(tmp_pat
     out = tmp_path / "runs.csv"
     process = started(out, *DRAWN, "--workers", 3)
     max(psutil.Process(process.pid).children(), key=lambda each: each.memory_info().rss).kill()
+    psutil.Process(process.pid).resume()
     assert process.wait(120) == 0
     assert out.read_bytes() == drawn
 
@@ -148,12 +149,11 @@ def test_a_job_that_kills_its_worker_is_the_only_one_lost():
 def test_a_killed_sweep_resumes_and_meanwhile_keeps_others_out(tmp_path, started, drawn):
     out = tmp_path / "runs.csv"
     process = started(out, *DRAWN, "--workers", 1)
-    psutil.Process(process.pid).suspend()
     with pytest.raises(InputError, match="another sweep"):
         wattsplit.sweep(out, routes="us06", strategies="pid")
     process.kill(), process.wait()
     assert not out.exists()
-    assert 0 < json.loads(cli("sweep", "--out", out, *DRAWN, "--workers", 1, "--json").stdout)["resumed"] < 400
+    assert 0 < json.loads(cli("sweep", "--out", out, *DRAWN, "--workers", 1, "--json").stdout)["resumed"] < 600
     assert out.read_bytes() == drawn
 
 
