@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 EXTRAS := cluster or ecu or mdf or rl or sumo or system
+NGSIM ?= ../shared/data/following/ngsim_i80_long.csv.gz
 FOLDERS := codegen controller dbc hil inputs learn plant sim
 
-.PHONY: demo test test-extras bench lint types firmware zones reference
+.PHONY: demo test test-extras bench lint types firmware zones following fuel reference
 
 demo: .venv/has-test
 	$(BIN)/wattsplit hil --route regional-35
@@ -21,6 +22,14 @@ bench: .venv/has-test .venv/has-ecu .venv/has-peers
 zones: .venv/has-ecu
 	$(BIN)/wattsplit train zones --out build/zones
 	cp build/zones/zones.npz build/zones/zones.toml controller/strategies/data/
+
+following: .venv/has-rl
+	$(BIN)/wattsplit train following $(NGSIM) --seed 0 --out controller/following/data \
+		--credit "NGSIM I-80: US FHWA, doi:10.21949/1504477, CC BY-SA 3.0."
+
+fuel: .venv/has-ecu
+	$(BIN)/wattsplit train fuel simulated-truck --model ann --no-baselines --out firmware_export/fuel/model
+	$(MAKE) firmware
 
 firmware: .venv/has-ecu
 	$(BIN)/python -m wattsplit.codegen.rebuild_firmware firmware_export

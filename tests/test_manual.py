@@ -31,6 +31,15 @@ def test_the_tutorial(tmp_path):
     assert "Follow the mean load" in (tmp_path / "ems" / "ems.c").read_text()
 
 
+@pytest.mark.ecu
+def test_the_readme(tmp_path):
+    """Its make commands are those of .ci/run, and .ci/installs runs its pip commands."""
+    assert follow("README.md", tmp_path) == 8
+    assert {"drive.blf", "run.html", "ems"} <= {each.name for each in tmp_path.iterdir()}
+    for command in re.findall(r"^make \w+", (ROOT / "README.md").read_text(encoding="utf-8"), re.MULTILINE):
+        assert command in (ROOT / ".ci" / "run").read_text().splitlines()
+
+
 def test_every_link_leads_to_a_file_and_a_heading():
     broken = []
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:

@@ -14,6 +14,8 @@ _HOMES = {
     "tune": "wattsplit.api",
     "sweep": "wattsplit.sweeping",
     "bench": "wattsplit.benchmarking",
+    "train_following": "wattsplit.learn.following.training",
+    "read_pairs": "wattsplit.learn.following.pairs",
     "export_model": "wattsplit.codegen.models.export",
     "train_fuel": "wattsplit.fuel",
     "predict_fuel": "wattsplit.fuel",
