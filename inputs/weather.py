@@ -100,7 +100,11 @@ def _read(path: Path, zone: str | None, options: TableOptions) -> tuple[Floats, 
         time_s, temperature_c = _without_header(path, text)
         known = np.isfinite(time_s)
         return Clock(zone).instant(time_s[known]), temperature_c[known]
-    table = read_table(path, _QUANTITIES, options)
+    try:
+        table = read_table(path, _QUANTITIES, options)
+    except InputError as error:
+        # A command's --column and --unit are those of its trips.
+        raise InputError(re.sub(r"--(column|unit) ", r"--weather-\1 ", str(error))) from None
     time_s, zoned = _table_times(table, Clock(zone))
     # Meteostat names its column temp, and is always in UTC.
     if not (zoned or zone or table.headers["temperature"].lower() == "temp"):

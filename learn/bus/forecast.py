@@ -149,6 +149,7 @@ def forecast(
     charger_kw: float | None = None,
     seed: int = 0,
     table: TableOptions | None = None,
+    weather_table: TableOptions | None = None,
 ) -> Forecast:
     """One trip of a `line`, or a `schedule`. The arguments are the command's options; the rest is generated."""
     _check(distance=distance_km, rise=rise_m, duration=duration_min, temperature=temperature_c, passengers=passengers)
@@ -178,7 +179,7 @@ def forecast(
     unsure = planning.unsure_distance(trips, model)
     if unsure and schedule:
         raise InputError(f"{unsure} Give a column distance.")
-    record = read_weather(stations, weather_timezone) if stations else None
+    record = read_weather(stations, weather_timezone, weather_table) if stations else None
     if record and not (model.timezone or model.zoned):
         record = record.on(clock)
     outlook = Outlook(

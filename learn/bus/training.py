@@ -115,6 +115,7 @@ def train_bus(
     search: int = 0,
     seed: int = 0,
     table: TableOptions | None = None,
+    weather_table: TableOptions | None = None,
 ) -> BusTraining:
     """Without `files`, on a simulated fleet. The arguments are the command's options.
 
@@ -137,7 +138,7 @@ def train_bus(
         raise InputError(
             "A log's times give no UTC offset, so they cannot be matched to the other files. Give --timezone."
         )
-    record = read_weather(stations, weather_timezone) if stations else None
+    record = read_weather(stations, weather_timezone, weather_table) if stations else None
     learn, judge = (with_traces(each, case) if physical else each for each in _split(log, test_log, test_from))
 
     empty_kg = case.values["body.mass_kg"] + case.values["body.extra_mass_kg"]

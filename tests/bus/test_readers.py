@@ -6,6 +6,7 @@ import pytest
 
 from wattsplit.inputs.clock import Clock, midnight_s, written
 from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.table_spec import TableOptions
 from wattsplit.inputs.trip_tables import read_logs, read_schedule
 from wattsplit.inputs.weather import read_weather
 
@@ -90,6 +91,15 @@ def test_each_weather_layout(tmp_path, text, zone, packed):
     path.write_bytes(gzip.compress(text.encode()) if packed else text.encode())
     found = read_weather([path], zone).at(np.array([utc(2020, 7, 1, 11), utc(2020, 7, 1, 15)]))
     assert found == pytest.approx([22.5, np.nan], nan_ok=True)
+
+
+def test_a_weather_column_of_another_name(write):
+    path = write("time,TT\n2020-07-01T12:00Z,21\n")
+    with pytest.raises(InputError, match="--weather-column temperature="):
+        read_weather([path])
+    assert read_weather([path], None, TableOptions({"temperature": "TT"}, {"temperature": "degC"})).temperature_c == [
+        21
+    ]
 
 
 def test_plain_weather_needs_its_time_zone(write):

@@ -6,7 +6,16 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from wattsplit.commands.bus_options import Auxiliary, Propulsion, Seed, Timezone, WeatherFiles, WeatherTimezone
+from wattsplit.commands.bus_options import (
+    Auxiliary,
+    Propulsion,
+    Seed,
+    Timezone,
+    WeatherColumns,
+    WeatherFiles,
+    WeatherTimezone,
+    WeatherUnits,
+)
 from wattsplit.commands.output import Json, print_json, print_table
 from wattsplit.commands.run_output import Report
 from wattsplit.commands.table_options import Columns, Sheet, Units, table_options
@@ -85,6 +94,8 @@ def command(
     weather: WeatherFiles = None,
     timezone: Timezone = None,
     weather_timezone: WeatherTimezone = None,
+    weather_column: WeatherColumns = None,
+    weather_unit: WeatherUnits = None,
     propulsion: Propulsion = None,
     auxiliary: Auxiliary = None,
     confidence: Annotated[float, Option(help="Of the interval, 0.5 to 0.99.")] = 0.9,
@@ -121,6 +132,7 @@ def command(
         weather=weather or (), timezone=timezone, weather_timezone=weather_timezone, propulsion=propulsion,
         auxiliary=auxiliary, confidence=confidence, risk=risk, reserve=reserve, battery_kwh=battery, charger_kw=charger,
         seed=seed, table=table_options(column, unit, sheet),
+        weather_table=table_options(weather_column, weather_unit, None),
     )  # fmt: skip
     summary = result.summary
     if out:

@@ -6,7 +6,16 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from wattsplit.commands.bus_options import Auxiliary, Propulsion, Seed, Timezone, WeatherFiles, WeatherTimezone
+from wattsplit.commands.bus_options import (
+    Auxiliary,
+    Propulsion,
+    Seed,
+    Timezone,
+    WeatherColumns,
+    WeatherFiles,
+    WeatherTimezone,
+    WeatherUnits,
+)
 from wattsplit.commands.output import Json, note, print_json, print_table
 from wattsplit.commands.run_output import Report
 from wattsplit.commands.table_options import Columns, Sheet, Units, table_options
@@ -61,6 +70,8 @@ def command(
     weather: WeatherFiles = None,
     timezone: Timezone = None,
     weather_timezone: WeatherTimezone = None,
+    weather_column: WeatherColumns = None,
+    weather_unit: WeatherUnits = None,
     vehicle: Annotated[
         str, Option(metavar="NAME|FILE", help="The bus, for its mass and the physical model.")
     ] = "e-bus",
@@ -90,6 +101,7 @@ def command(
         weather_timezone=weather_timezone, vehicle=vehicle, settings=parse_assignments(assignments or ()),
         propulsion=propulsion, auxiliary=auxiliary, physical=physical, search=search, seed=seed,
         table=table_options(column, unit, sheet),
+        weather_table=table_options(weather_column, weather_unit, None),
     )  # fmt: skip
     summary = training.summary
     if report:
