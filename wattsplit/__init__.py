@@ -16,6 +16,8 @@ _HOMES = {
     "bench": "wattsplit.benchmarking",
     "train_following": "wattsplit.learn.following.training",
     "read_pairs": "wattsplit.learn.following.pairs",
+    "train_bus": "wattsplit.learn.bus.training",
+    "forecast": "wattsplit.learn.bus.forecast",
     "export_model": "wattsplit.codegen.models.export",
     "train_fuel": "wattsplit.fuel",
     "predict_fuel": "wattsplit.fuel",

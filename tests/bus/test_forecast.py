@@ -9,6 +9,7 @@ from wattsplit.inputs.errors import InputError
 from wattsplit.learn.bus.days import Days
 from wattsplit.learn.bus.forecast import forecast, size_fleet_by_rule
 from wattsplit.learn.bus.sizing import need_j
+from wattsplit.reports.bus import write_forecast_report, write_training_report
 
 HOURS = (6, 7, 8, 9, 10, 13, 14, 15, 16, 17)
 DAY = "departure,line\n" + "".join(f"{hour}:00,2 {'down' if at % 2 else 'up'}\n" for at, hour in enumerate(HOURS))
@@ -155,3 +156,13 @@ def test_the_command_writes_its_files_and_fails_a_battery_that_is_too_small(trai
     assert set(trips["bus"]) == {"'=<b>"}
     assert "by Monte Carlo" in (tmp_path / "f.html").read_text("utf-8")
     assert "is also an input" in cli(*args, "--out", schedule, status=2).stderr
+
+
+def test_the_reports_hold_their_figures(training, write, tmp_path):
+    write_training_report(tmp_path / "train.html", training, [], [])
+    year = forecast(training.model, schedule=write(DAY), date=WINTER, until="2023-01-20", risk=0.01)
+    write_forecast_report(tmp_path / "year.html", year, [("Forecast", [["Trips", "50"]], [])])
+    assert [(tmp_path / each).read_text("utf-8").count('class="figure"') for each in ("train.html", "year.html")] == [
+        2,
+        3,
+    ]
