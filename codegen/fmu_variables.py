@@ -112,7 +112,7 @@ def _describe(parent: Element, reference: int, variable: Variable) -> None:
     kind, param = _TYPES[variable.start.dtype.kind], variable.param
     variability = "tunable" if variable.causality == "parameter" else "discrete"
     about = {"description": _text(param.meaning)} if param and param.meaning else {}
-    scalar = SubElement(parent, "ScalarVariable", name=variable.name, valueReference=str(reference), **about)
+    scalar = SubElement(parent, "ScalarVariable", {"name": variable.name, "valueReference": str(reference), **about})
     scalar.attrib |= {"causality": variable.causality, "variability": variability}
     typed = SubElement(scalar, kind)
     if variable.causality == "output":

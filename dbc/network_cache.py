@@ -16,11 +16,12 @@ from wattsplit.inputs.files import read_bytes
 
 def _layout(fields: dict[str, Any]) -> Layout:
     chunks = tuple(Chunk(**each) for each in fields["chunks"])
-    return Layout(**fields | {"chunks": chunks, "no_value": fields["no_value"] and tuple(fields["no_value"])})
+    restored: dict[str, Any] = {"chunks": chunks, "no_value": fields["no_value"] and tuple(fields["no_value"])}
+    return Layout(**fields | restored)
 
 
 def _page(fields: dict[str, Any]) -> Page:
-    restored = {
+    restored: dict[str, Any] = {
         "match_ids": tuple(fields["match_ids"]),
         "blank": bytes(fields["blank"]),
         "selectors": tuple((_layout(layout), value) for layout, value in fields["selectors"]),

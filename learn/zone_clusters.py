@@ -54,7 +54,8 @@ def cluster(windows: Windows, count: int, seed: int) -> Clustering:
         raise InputError(f"Too little variety: zones need {MIN_WINDOWS_A_ZONE * counts[-1]} different windows.")
     reduce = make_pipeline(StandardScaler(), PCA(KEPT_VARIANCE)).fit(windows.features)
     points, standardised = reduce.transform(windows.features), reduce[0].transform(windows.features)
-    scores, models = [], {}
+    scores: list[dict[str, Any]] = []
+    models = {}
     for each in counts:
         gmm = GaussianMixture(each, covariance_type="full", init_params="k-means++", n_init=3, random_state=seed)
         for method, model in (("gmm", gmm), ("k-means", KMeans(each, n_init=10, random_state=seed))):

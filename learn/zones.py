@@ -127,7 +127,11 @@ def train_zones(
     chosen = model or max(classifiers.EXPORTABLE, key=lambda name: models[name]["cv_accuracy"])
     energy = _energy(windows, zones, vehicle)
     if out_dir:
-        written = {**files[chosen], "zones.toml": _toml(energy, drives, vehicle), "zones_strategy.py": _STRATEGY}
+        written: dict[str, Any] = {
+            **files[chosen],
+            "zones.toml": _toml(energy, drives, vehicle),
+            "zones_strategy.py": _STRATEGY,
+        }
         write_files({out_dir / name: content for name, content in written.items()})
     summary = {
         "models": models,

@@ -75,14 +75,14 @@ class Plan:
         self._unknown = {*self._stored, *self._settings, *self._swept}
         self._example: Case | None = None
         given = self._roads(routes)
+        laws: list[Source | None] = [*strategies] or [None]
         self._fleet = [
-            (str(each), given or self._own_roads(each), [self._enter(each, law) for law in strategies or [None]])
-            for each in vehicles
+            (str(each), given or self._own_roads(each), [self._enter(each, law) for law in laws]) for each in vehicles
         ]
         if not self._example:
             raise InputError(self._fleet[0][2][0].error)
         checked(dict.fromkeys(sorted(self._unknown)), self._example.settings, "No case has this parameter")
-        self.count = sum(len(roads) * each.axes.count for _, roads, entries in self._fleet for each in entries)
+        self.count: int = sum(len(roads) * each.axes.count for _, roads, entries in self._fleet for each in entries)
         if self.count > MAX_RUNS:
             raise InputError(f"The sweep has {self.count:,} runs, above the limit of {MAX_RUNS:,}.")
 

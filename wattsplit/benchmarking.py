@@ -63,7 +63,7 @@ def bench(
     laws = list(dict.fromkeys(several(strategies) or built_in_for(load_vehicle(vehicle).model.powertrain)))
     road = make_case(vehicle, route, OPTIMUM if OPTIMUM in laws else None, period_s=realtime_period_s).route
     entrants = enter(vehicle, road, laws, **options)
-    conditions = {"vehicle": entrants[0].case.vehicle.name, "route": road.name}
+    conditions: dict[str, Any] = {"vehicle": entrants[0].case.vehicle.name, "route": road.name}
     conditions |= {"period_s": entrants[0].case.period_s, "realtime_period_s": realtime_period_s}
     saved = speed_file.read_saved(Path(compare)) if compare else None
     if saved:

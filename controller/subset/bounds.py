@@ -1,10 +1,11 @@
 """Interval arithmetic on integers. It shows where an overflow or an index needs no guard."""
 
 import operator
+from collections.abc import Callable
 
 from wattsplit.controller.subset.types import INT, Bounds
 
-_MONOTONIC = {
+_MONOTONIC: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,

@@ -13,12 +13,13 @@ TRUE, FALSE = np.True_, np.False_
 real, whole, truncate = np.float32, np.int64, np.int64
 
 # No reference counting (nothing allocates) and no exceptions (1 / 0 is infinity).
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-inner = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER: dict[str, Any] = {"no_cpython_wrapper": True}
+inner = njit(forceinline=True, **_INNER, **_OPTIONS)
 """For functions that only compiled code calls."""
-kernel = njit(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
+kernel = njit(forceinline=True, **_OPTIONS)
 """For functions that Python may call too."""
-entry = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+entry = njit(cache=True, **_OPTIONS)
 """For the entry points of a generated module, which alone are cached."""
 
 

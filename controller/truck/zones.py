@@ -1,7 +1,7 @@
 """What each zone type says of the energy that a stretch of road takes, and the file that holds it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -27,8 +27,8 @@ class Zone(Section):
 class Zones(Section):
     zone: Annotated[list[Zone], Field(min_length=2, max_length=MAX_ZONES)]
 
-    def table(self) -> np.ndarray:
-        """Three coefficients a zone, for `zone_j_per_m`."""
+    def table(self) -> Any:
+        """Three coefficients a zone, as the array that blocks take for a `list[float]`."""
         rows = [(each.level_j_per_kg_m, each.climb_j_per_kg_m, each.drag_kg_per_m3) for each in self.zone]
         return np.array(rows, np.float32).ravel()
 
