@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import os
 import secrets
 import zlib
@@ -12,6 +13,7 @@ from pathlib import Path
 from wattsplit.inputs.errors import InputError
 
 MEGABYTE = 1_000_000
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 
 
 class _Abandoned(Exception):
@@ -48,7 +50,9 @@ def read_text(path: Path, limit_bytes: int) -> str:
     from charset_normalizer import from_bytes
 
     data = _unpacked(path, read_bytes(path, limit_bytes), limit_bytes)
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    # The first that decodes. Ranked by how natural the text looks, a UTF-8 minus sign would pass for Windows-1252.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if match is None:
         raise InputError(f"{path}: not a text file. Save it as UTF-8.")
     return str(match)
