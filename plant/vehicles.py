@@ -85,6 +85,12 @@ def _declared(name: str, model: PlantModel) -> Vehicle:
     return Vehicle(name, name, model, settings, {k: each.default for k, each in settings.items()}, maps, given, sources)
 
 
+def _extended(base: Vehicle, own: Vehicle) -> Vehicle:
+    """A powertrain that adds sections to another's takes the rest from that one's vehicle."""
+    values, sources = {**own.values, **base.values}, {**own.sources, **base.sources}
+    return replace(own, values=values, maps=base.maps, given=base.given, sources=sources)
+
+
 def _read(path: Path, *, built_in: bool = False) -> Vehicle:
     data = read_toml(path)
     is_root = built_in and "base" not in data
@@ -92,6 +98,8 @@ def _read(path: Path, *, built_in: bool = False) -> Vehicle:
     if name not in BUILT_IN:
         raise InputError(f"{path}: base is {name!r:.40}. {suggest(str(name), BUILT_IN)}")
     base = _declared(path.stem, plant_model(path.parent.name)) if is_root else _base(name)
+    if built_in and base.model.powertrain.name != path.parent.name:
+        base = _extended(base, _declared(path.stem, plant_model(path.parent.name)))
     values = flatten(data, whole=base.maps)
     given, maps = {key: values.pop(key) for key in base.maps if key in values}, {}
     for key, table in given.items():

@@ -50,7 +50,7 @@ def _built_in_for(vehicle: str | Path) -> list[str]:
     return [*built_in_for(model.powertrain), *[OPTIMUM] * bool(model.offline)]
 
 
-def _applied(cases: Sequence[Case], given: Mapping[str, Any], place: object) -> list[Case]:
+def applied(cases: Sequence[Case], given: Mapping[str, Any], place: object) -> list[Case]:
     """Each key goes to the cases that know it. One that none knows goes to all, and is refused."""
     unknown = {key for key in given if not any(case.knows(key) for case in cases)}
     return [
@@ -71,14 +71,14 @@ def enter(
     sources = [split_calibration(each) for each in dict.fromkeys(strategies or _built_in_for(vehicle))]
     cases = [make_case(vehicle, route, None if name == OPTIMUM else name, **options) for name, _ in sources]
     if calibration:
-        cases = _applied(cases, flatten(read_toml(Path(calibration))), calibration)
+        cases = applied(cases, flatten(read_toml(Path(calibration))), calibration)
     names = []
     for at, (source, file) in enumerate(sources):
         name = OPTIMUM if source == OPTIMUM else cases[at].program.strategy.name
         names.append(f"{name}@{file.stem}" if file else name)
         if file:
             cases[at] = cases[at].with_values(flatten(read_toml(file)), file)
-    cases = _applied(cases, flatten(settings or {}), "--set")
+    cases = applied(cases, flatten(settings or {}), "--set")
     optima = [source == OPTIMUM for source, _ in sources]
     return [Entrant(*each) for each in zip(distinct(names), cases, optima, strict=True)]
 

@@ -18,6 +18,8 @@ _HOMES = {
     "read_pairs": "wattsplit.learn.following.pairs",
     "train_bus": "wattsplit.learn.bus.training",
     "forecast": "wattsplit.learn.bus.forecast",
+    "drive": "wattsplit.driving",
+    "train_eco": "wattsplit.learn.eco.training",
     "export_model": "wattsplit.codegen.models.export",
     "train_fuel": "wattsplit.fuel",
     "predict_fuel": "wattsplit.fuel",

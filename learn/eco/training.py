@@ -1,0 +1,154 @@
+"""`train eco`: trains each policy, keeps its best point on validation episodes, and judges it on others."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from wattsplit.controller.eco.network import TRAINED, Policy
+from wattsplit.inputs.errors import InputError, require, suggest
+from wattsplit.inputs.route_model import Route
+from wattsplit.sim.eco.cost import TIME_G_PER_S
+from wattsplit.sim.eco.drivers import drive_episodes, driver_named
+from wattsplit.sim.eco.fleet import Fleet, set_policy
+from wattsplit.sim.eco.results import summarise_all
+from wattsplit.sim.eco.scenarios import (
+    BLANK,
+    JUDGING,
+    TRAINING,
+    VALIDATION,
+    VEHICLE,
+    Episodes,
+    eco_cases,
+    generate_road,
+    joined,
+    scenario_named,
+)
+
+STEPS, MAX_STEPS = 1_500_000, 1 << 30
+CHECKS, VALIDATION_EPISODES, JUDGED_EPISODES = 16, 100, 200
+TRAINING_M, SHORTEST_ROAD_M = 10_000.0, 1000.0
+# The traffic's seed for validation. Judging uses 0, and training numbers its episodes beyond any seed.
+VALIDATION_SEED = 1 << 30
+BASELINES = ("cruise", "window")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What all the policies of one run share."""
+
+    steps: int = STEPS
+    seed: int = 0
+    extra: bool = True
+    time_g_per_s: float = TIME_G_PER_S
+
+
+@dataclass(frozen=True)
+class Training:
+    """`summary` is what the command prints with `--json`."""
+
+    policies: dict[str, Policy]
+    summary: dict[str, Any]
+
+    def files(self, folder: Path) -> dict[Path, str | bytes]:
+        origin = "Trained on {trained_on} for {steps} decisions with seed {seed}.".format(**self.summary)
+        return {folder / f"{name}.npz": each.to_bytes(origin) for name, each in self.policies.items()}
+
+
+def _train_one(
+    name: str, recipe: Recipe, training: Episodes, validation: Episodes, progress: Callable[[float], None]
+) -> tuple[Policy, dict[str, list[float]]]:
+    from wattsplit.learn.eco.agents import make_agent
+    from wattsplit.learn.eco.env import EcoDriving
+    from wattsplit.learn.eco.extra import ExtraReward
+
+    algorithm, layered = name.removesuffix("-flat"), not name.endswith("-flat")
+
+    def make_env(cars: int, steps: int) -> Any:
+        env = EcoDriving(training, cars, layered, steps, recipe.time_g_per_s)
+        return ExtraReward(env) if recipe.extra else env
+
+    agent = make_agent(algorithm, make_env, layered, recipe.steps, recipe.seed)
+    fleet = Fleet(validation)
+    points: list[tuple[int, float, Policy]] = []
+    for check in range(1, CHECKS + 1):
+        if agent.steps < recipe.steps * check // CHECKS or not points:
+            agent.learn(max(recipe.steps * check // CHECKS, 1))
+            policy = agent.policy()
+            set_policy(fleet.calibration, policy)
+            figures = drive_episodes(fleet, VALIDATION_EPISODES)
+            cost_g = figures["cost_g"] + (recipe.time_g_per_s - TIME_G_PER_S) * figures["travel_time_s"]
+            points.append((agent.steps, float(cost_g.mean()), policy))
+        progress(check / CHECKS)
+    curve: dict[str, list[float]] = {"steps": [each[0] for each in points], "cost_g": [each[1] for each in points]}
+    return min(points, key=lambda each: each[1])[2], curve
+
+
+def _stretches(road: Route, length_m: float) -> float | None:
+    if road.distance_m[-1] < SHORTEST_ROAD_M:
+        raise InputError(f"{road.name}: is {road.distance_m[-1]:.0f} m long; training needs {SHORTEST_ROAD_M:g} m.")
+    return length_m if road.distance_m[-1] >= 2 * length_m else None
+
+
+def train_eco(
+    routes: Sequence[Route] = (),
+    test: Route | None = None,
+    policies: Sequence[str] = ("ppo",),
+    recipe: Recipe = Recipe(),
+    *,
+    scenario: str = "mixed",
+    vehicle: str | Path = VEHICLE,
+    progress: Callable[[float], None] = lambda _: None,
+    **options: Any,
+) -> Training:
+    """On the scenario's traffic, along `routes` or else a generated road. `options` are those of `drive`."""
+    names, kind = list(dict.fromkeys(TRAINED if "all" in policies else policies)), scenario_named(scenario)
+    for name in (each for each in names if each not in TRAINED):
+        raise InputError(f"{name} is no policy that can be trained. {suggest(name.lower(), (*TRAINED, 'all'))}")
+    if not 1 <= recipe.steps <= MAX_STEPS:
+        raise InputError(f"--steps is {recipe.steps}, outside 1 to {MAX_STEPS:,}.")
+    if not 0.05 <= recipe.time_g_per_s <= 10:
+        raise InputError(f"--time-price is {recipe.time_g_per_s:g} g/s, outside 0.05 to 10 g/s.")
+    road = joined(routes) if routes else generate_road(kind, recipe.seed, TRAINING)
+    strategies = {"learned": BLANK} | {name: driver_named(name).strategy for name in BASELINES}
+    cases = eco_cases(vehicle, test or generate_road(kind, 0, JUDGING), strategies, kind.traffic, **options)
+    case = cases["learned"]
+    judged = Episodes(case, None if test else kind.length_m)
+    training = Episodes(case.with_route(road), _stretches(road, TRAINING_M))
+    checked_on = road if routes else generate_road(kind, 0, VALIDATION)
+    checking = case.with_route(checked_on).with_values({"traffic.seed": VALIDATION_SEED})
+    validation = Episodes(checking, _stretches(checked_on, kind.length_m))
+    require("stable_baselines3", "rl")
+    torch = require("torch", "rl")
+
+    trained, curves, seconds, threads = {}, {}, {}, torch.get_num_threads()
+    # One thread is the quickest for such small networks, and gives the same sums on any machine of a kind.
+    torch.set_num_threads(1)
+    try:
+        for at, name in enumerate(names):
+            began = time.process_time()
+            trained[name], curves[name] = _train_one(
+                name,
+                recipe,
+                training,
+                validation,
+                lambda done, at=at: progress((at + done) / len(names)),  # type: ignore[misc]
+            )
+            seconds[name] = time.process_time() - began
+    finally:
+        torch.set_num_threads(threads)
+
+    fleets = {name: Fleet(replace(judged, case=cases[name])) for name in BASELINES}
+    fleets |= {name: Fleet(judged, policy) for name, policy in trained.items()}
+    scores = summarise_all({name: drive_episodes(fleet, JUDGED_EPISODES) for name, fleet in fleets.items()})
+    summary = {
+        "vehicle": case.vehicle.name,
+        "trained_on": f"generated {scenario} traffic" + (f" along {road.name}" if routes else ""),
+        "judged_on": f"{JUDGED_EPISODES} other episodes" + (f" along {test.name}" if test else ""),
+        **vars(recipe),
+        "baselines": {name: scores[name] for name in BASELINES},
+        "models": {name: scores[name] | {"training_cpu_s": seconds[name]} for name in names},
+        "curves": curves,
+    }
+    return Training(trained, summary)

@@ -1,0 +1,150 @@
+"""The Python interface to eco-driving."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from wattsplit.api import Result, RouteSource
+from wattsplit.inputs.errors import InputError
+from wattsplit.inputs.files import refuse_overwriting
+from wattsplit.inputs.route_model import Route
+from wattsplit.inputs.routes import load_route
+from wattsplit.sim.eco.cost import Cost
+from wattsplit.sim.eco.diagram import Track, track_episode
+from wattsplit.sim.eco.drivers import PLANNED, SUMO_DRIVERS, Driver, drive_episodes, driver_named
+from wattsplit.sim.eco.fleet import Fleet
+from wattsplit.sim.eco.planner import plan
+from wattsplit.sim.eco.results import Tally, summarise_all
+from wattsplit.sim.eco.scenarios import (
+    JUDGING,
+    VEHICLE,
+    Episodes,
+    Scenario,
+    eco_cases,
+    generate_road,
+    scenario_named,
+)
+from wattsplit.sim.eco.sumo_session import Trips, open_session
+from wattsplit.sim.eco.sumo_trips import drive_trips
+from wattsplit.sim.loop import OnProgress
+
+MAX_EPISODES, MAX_SEED, MAX_PLANNED_M = 1_000_000, 2**31 - 1, 50e3
+EPISODES, SLOW_EPISODES = 200, 10
+Runs = Iterator[tuple[Tally, Track | None]]
+FleetOf = Callable[[Driver], Fleet]
+
+
+def _drivers(policies: Sequence[str | Path], in_sumo: bool) -> list[Driver]:
+    usual = (*SUMO_DRIVERS, "window", "ppo") if in_sumo else ("cruise", "window", "ppo")
+    drivers = list({each.name: each for each in map(driver_named, policies or usual)}.values())
+    for name in (each.name for each in drivers):
+        if name in SUMO_DRIVERS and not in_sumo:
+            raise InputError(f"{name} is one of SUMO's own drivers. It needs --scenario FILE.sumocfg.")
+        if name == PLANNED and in_sumo:
+            raise InputError(f"{name} plans only on generated traffic, not in SUMO.")
+    return drivers
+
+
+def _generated(
+    drivers: Sequence[Driver], fleet_of: FleetOf, count: int, can: bool, tracked: bool, progress: OnProgress
+) -> Runs:
+    for at, driver in enumerate(drivers):
+        fleet, plans = fleet_of(driver), []
+        if driver.outside and fleet.episodes.distance_m > MAX_PLANNED_M:
+            raise InputError(f"{PLANNED} plans up to {MAX_PLANNED_M / 1000:g} km, and the route is longer.")
+        for episode in range(count if driver.outside else 0):
+            plans.append(plan(fleet, episode, Cost(fleet.parameters)))
+            progress(at + episode / count)
+        if can:
+            from wattsplit.hil.episodes import drive_on_bus
+        watch = None if plans else lambda done, at=at: progress(at + done)
+        figures = (drive_on_bus if can else drive_episodes)(fleet, count, plans, watch)
+        yield figures, track_episode(fleet, plans[0] if plans else None) if tracked else None
+
+
+def _in_sumo(drivers: Sequence[Driver], fleet_of: FleetOf, count: int, trips: Trips, progress: OnProgress) -> Runs:
+    for at, driver in enumerate(drivers):
+        fleet = fleet_of(driver)
+        with open_session(trips, float(fleet.parameters.dt_s), float(fleet.parameters.traffic.radio_m)) as session:
+            run = drive_trips(session, fleet, driver, count, lambda done, at=at: progress(at + done))  # type: ignore[misc]
+        yield run
+
+
+def drive(
+    scenario: str | Path = "mixed",
+    policies: str | Path | Sequence[str | Path] = (),
+    episodes: int | None = None,
+    seed: int = 0,
+    *,
+    vehicle: str | Path = VEHICLE,
+    route: RouteSource | None = None,
+    can: bool = False,
+    edges: Sequence[str] = (),
+    alone: bool = False,
+    headway_s: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    report: str | Path | None = None,
+    progress: OnProgress | None = None,
+    **options: Any,
+) -> Result:
+    """Drive each policy through the same episodes, and compare it with the first.
+
+    The result's `trace` has a row for each policy and episode. `options` are `calibration`, `period_s`, `dbc` and
+    `signal_map`, as for `simulate`.
+    """
+    policies = [policies] if isinstance(policies, str | Path) else policies
+    in_sumo = Path(scenario).suffix.lower() == ".sumocfg"
+    kind, drivers = Scenario() if in_sumo else scenario_named(str(scenario)), _drivers(policies, in_sumo)
+    slow = in_sumo or can or any(each.outside for each in drivers)
+    count = (SLOW_EPISODES if slow else EPISODES) if episodes is None else episodes
+    for wrong, message in (
+        (not 1 <= count <= MAX_EPISODES, f"--episodes is {count}, outside 1 to {MAX_EPISODES:,}."),
+        (not 0 <= seed <= MAX_SEED, f"--seed is {seed}, outside 0 to {MAX_SEED}."),
+        (in_sumo and (can or route), "--can and --route are for generated traffic, not for SUMO."),
+        (not in_sumo and (edges or alone or headway_s), "--edges, --alone and --headway need a .sumocfg scenario."),
+        (headway_s is not None and not 1 <= headway_s <= 86400, f"--headway is {headway_s} s, outside 1 to 86400 s."),
+    ):
+        if wrong:
+            raise InputError(message)
+    if report:
+        sources = (scenario, vehicle, route, *policies, *options.values())
+        refuse_overwriting([Path(report)], [Path(each) for each in sources if isinstance(each, str | Path)])
+    road = route if isinstance(route, Route) else load_route(route) if route else generate_road(kind, seed, JUDGING)
+
+    strategies = {each.name: each.strategy for each in drivers}
+    cases = eco_cases(vehicle, road, strategies, {**kind.traffic, "seed": seed}, settings, **options)
+
+    def fleet_of(driver: Driver) -> Fleet:
+        stretch_m = None if route or in_sumo else kind.length_m
+        return Fleet(Episodes(cases[driver.name], stretch_m), driver.policy, driver.outside)
+
+    def advanced(done: float) -> None:
+        if progress:
+            progress(done / len(drivers))
+
+    if in_sumo:
+        trips = Trips(Path(scenario), tuple(edges), headway_s or Trips.headway_s, alone, seed)
+        runs = _in_sumo(drivers, fleet_of, count, trips, advanced)
+    else:
+        runs = _generated(drivers, fleet_of, count, can, bool(report), advanced)
+    done = {driver.name: run for driver, run in zip(drivers, runs, strict=True)}
+    tallies = {name: figures for name, (figures, _) in done.items()}
+    summary = {
+        "scenario": Path(scenario).name,
+        "traffic": ("SUMO, alone" if alone else "SUMO") if in_sumo else "generated",
+        "route": road.name if route else None,
+        "vehicle": cases[drivers[0].name].vehicle.name,
+        "loop": "CAN" if can else "simulated",
+        "episodes": count,
+        "seed": seed,
+        "baseline": drivers[0].name,
+        "policies": summarise_all(tallies),
+    }
+    if report:
+        from wattsplit.reports.driving_page import driving_page
+
+        driving_page(summary, {name: track for name, (_, track) in done.items() if track}).write(report)
+    import pandas as pd
+
+    tables = {name: pd.DataFrame(figures) for name, figures in tallies.items()}
+    return Result(summary, pd.concat(tables, names=["policy", "episode"]).reset_index())
