@@ -52,6 +52,7 @@ class EcoState(CarState):
     junction: int
     start_mps: float
     wanted_mps2: float
+    taken_over: bool
     acceleration_mps2: float
     outlook: Outlook
     lead: Lead

@@ -121,9 +121,15 @@ def advance(
     cell = cell_at(road, motion.distance_m)
     sensors.road.slope, sensors.road.acceleration_mps2 = cell.sine / cell.cosine, state.acceleration_mps2
 
-    # Without commands, the brakes' own controller stops the car. The first are on their way at the first step.
+    # Without commands, the brakes' own controller stops the car, and afterwards lets go gently.
+    # The first commands are on their way at the first step.
     backup_mps2 = max(state.wanted_mps2 - car.shield.emergency_jerk_mps3 * dt_s, -car.shield.brake_mps2)
     wanted_mps2 = outputs.command_mps2 * 1.0 if obey else backup_mps2 if state.progress.steps else 0.0
+    if obey and state.taken_over:
+        released_mps2 = state.wanted_mps2 + car.shield.jerk_mps3 * dt_s
+        state.taken_over, wanted_mps2 = released_mps2 < wanted_mps2, min(released_mps2, wanted_mps2)
+    elif not obey:
+        state.taken_over = state.progress.steps > 0
     state.conduct.jerk_mps3 = max(state.conduct.jerk_mps3, abs(wanted_mps2 - state.wanted_mps2) / dt_s)
     state.wanted_mps2 = wanted_mps2
     if outside.active:

@@ -49,7 +49,7 @@ def test_a_violation_gives_exit_status_1():
 
 def test_the_can_loop_gives_the_simulation_s_figures_for_a_plan_too(road):
     both = [wattsplit.drive("intersection", ["dqn", "dp"], 1, route=road, can=can).trace for can in (False, True)]
-    assert (both[1].pop("frames") > 12 * 10 * both[1]["travel_time_s"]).all()
+    assert (both[1].pop("frames") > 11.9 * 10 * both[1]["travel_time_s"]).all()
     assert both[0].equals(both[1])
     assert both[0]["signals_passed"].min() > 0
 

@@ -78,7 +78,7 @@ def test_the_car_follows_sumo_s_vehicles(bologna):
 
 
 @pytest.mark.sumo
-@pytest.mark.parametrize(("edges", "message"), [("nowhere", "nowhere"), ("85 209", "85")])
+@pytest.mark.parametrize(("edges", "message"), [("nowhere", "nowhere"), ("85 209 69", "209")])
 def test_a_route_that_cannot_be_driven_is_bad_input(bologna, edges, message):
     assert (
         message in cli("drive", "--scenario", bologna, "--alone", "--edges", edges, "--policy", "sumo", status=2).stderr
