@@ -50,6 +50,18 @@ def test_steps_per_second(benchmark, capsys, strategy):
         print(f"\n{strategy}: {ours:,.0f} steps/s, {ours / theirs:.1f} times FASTSim's {theirs:,.0f} ({name})")
 
 
+@pytest.mark.parametrize("strategy", ["rule", "ecms", "a-ecms", "rl-ecms"])
+def test_car_steps_per_second(benchmark, capsys, strategy):
+    case, rates = make_case("p2-car", "udds", strategy), []
+    steps = loop.run(case)["steps"]
+    benchmark.pedantic(
+        loop.run, (case,), setup=lambda: rates.append(fastsim_run("2016_TOYOTA_Prius_Two.yaml")), rounds=60
+    )
+    ours = steps / benchmark.stats["min"]
+    with capsys.disabled():
+        print(f"\n{strategy}: {ours:,.0f} steps/s, {ours / max(rates):.0f} times FASTSim's Prius at {max(rates):,.0f}")
+
+
 def test_python_call(benchmark):
     benchmark.pedantic(wattsplit.simulate, kwargs={"route": "hills-280"}, rounds=5, warmup_rounds=1)
 

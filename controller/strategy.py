@@ -36,7 +36,9 @@ class Strategy:
     extra: RecordType
 
 
-def _steps(source: str | Path) -> list[Block]:
+def _steps(source: str | Path | Block) -> list[Block]:
+    if isinstance(source, Block):
+        return [source]
     if source in BUILT_IN:
         namespace = vars(import_module(f"{strategies.__name__}.{str(source).replace('-', '_')}"))
     elif Path(source).suffix.lower() == ".py":
@@ -62,12 +64,12 @@ def built_in_for(powertrain: Powertrain) -> tuple[str, ...]:
     return tuple(name for name in BUILT_IN if any(_suits(each, powertrain) for each in _steps(name)))
 
 
-def load_strategy(source: str | Path, powertrain: Powertrain) -> Strategy:
-    """A built-in name, or a Python file with a block named `step`. The file is run, like any script.
+def load_strategy(source: str | Path | Block, powertrain: Powertrain) -> Strategy:
+    """A built-in name, a block, or a Python file with a block named `step`. The file is run, like any script.
 
     For several powertrains, `step` is a tuple with a block for each.
     """
-    name = Path(source).stem
+    name = source.name if isinstance(source, Block) else Path(source).stem
     step = next((each for each in _steps(source) if _suits(each, powertrain)), None)
     if step is None:
         raise InputError(

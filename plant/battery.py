@@ -76,6 +76,7 @@ def fill_cells(battery: Any, columns: Columns) -> None:
     battery.ocv_v[:] = ocv = ocv * series
     battery.discharge_ohm[:] = discharge = discharge * series / parallel
     battery.charge_ohm[:] = charge = charge * series / parallel
+    battery.loss_per_w = np.mean(((discharge + charge) / (2 * ocv**2))[abs(soc - 0.6) < 0.305])
 
     amperes = min(battery.max_current_a, MAX_SOC_PER_S * battery.capacity_c)
     # Well short of the current at which terminal power peaks.

@@ -1,13 +1,15 @@
 """What a powertrain tells the offline optimum, and what it gets back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 
 # Energy that no source can give costs this many times the dearest fuel. Any finite price keeps the bound a bound.
 SHORTAGE_FACTOR = 3.0
+# What a source may do in a stage: go from one mode to another, on the curve so many rows on, for so much extra fuel.
+MOVE = np.dtype([("before", np.int64), ("after", np.int64), ("rows", np.int64), ("fuel_kg", float)])
 
 
 @dataclass(frozen=True)
@@ -15,11 +17,13 @@ class Supply:
     """The fuel that a source needs for its power: rows of convex curves that rise from zero power.
 
     `curve` is the row of each stage. The battery gives what the source and the free power leave of the demand.
+    A source with several modes, such as stopped and running, begins in mode 0.
     """
 
     power_w: np.ndarray
     fuel_kg_per_s: np.ndarray
     curve: np.ndarray
+    moves: np.ndarray = field(default_factory=lambda: np.zeros(1, MOVE))
 
     @property
     def shortage_kg_per_j(self) -> float:
@@ -28,13 +32,14 @@ class Supply:
 
 @dataclass(frozen=True)
 class Split:
-    """For each stage: its length, the mean powers and the fuel. `soc` is one longer: it has the start."""
+    """For each stage: its length, mean powers, fuel and move's index. `soc` is one longer: it has the start."""
 
     dt_s: np.ndarray
     demand_w: np.ndarray
     source_w: np.ndarray
     battery_w: np.ndarray
     fuel_kg: np.ndarray
+    move: np.ndarray
     soc: np.ndarray
 
 

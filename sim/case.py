@@ -12,6 +12,7 @@ import numpy as np
 from wattsplit.controller.powertrain import Powertrain
 from wattsplit.controller.settings import settings_of
 from wattsplit.controller.strategy import Strategy, load_strategy
+from wattsplit.controller.subset.decorator import Block
 from wattsplit.controller.subset.types import RecordType
 from wattsplit.controller.supervision import Supervision
 from wattsplit.dbc.network import Network
@@ -114,7 +115,7 @@ def _program(powertrain: Powertrain, sensors: type, law: Strategy, network: Netw
 def make_case(
     vehicle: str | Path = DEFAULT,
     route: str | Path | Route | None = None,
-    strategy: str | Path | None = None,
+    strategy: str | Path | Block | None = None,
     *,
     settings: Mapping[str, Any] | None = None,
     calibration: str | Path | None = None,

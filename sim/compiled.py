@@ -1,11 +1,13 @@
 """Binds plant, codec and strategy into generated modules, which numba's disk cache can find again."""
 
 import functools
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 
 from wattsplit import plant as plant_package
 from wattsplit.controller.marks import Traced
+from wattsplit.controller.subset.ir import Function
 from wattsplit.controller.subset.jit import compile_module
 from wattsplit.controller.subset.types import ArrayType, Scalar, SubsetError
 from wattsplit.dbc.nodes import Node, deliver
@@ -80,21 +82,26 @@ def _plant_sources() -> list[Path]:
     return [Path(plant_package.__file__).parent]
 
 
-@functools.lru_cache(maxsize=16)
-def closed_loop(program: Program, kernels: str) -> ModuleType:
-    """`run`: plant and controller for a number of steps, without frames."""
+def bind(program: Program, kernels: str, glue: str, more: Mapping[str, Function] | None = None) -> ModuleType:
+    """A module whose `glue` may call `plant_tick`, `to_controller`, `step`, `to_plant` and the `more` functions."""
     functions = {
         "port_step": program.port.function("step"),
         "step": program.controller.function("step"),
         "to_controller": deliver(program.port, program.controller),
         "to_plant": deliver(program.controller, program.port),
+        **(more or {}),
     }
+    return compile_module(functions, _PLANT.format(kernels=kernels) + glue, _plant_sources())
+
+
+@functools.lru_cache(maxsize=16)
+def closed_loop(program: Program, kernels: str) -> ModuleType:
+    """`run`: plant and controller for a number of steps, without frames."""
     lines = [
         f"rows[at, WIDTH + {at}] = controller[0]" + "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in path)
         for at, path in enumerate(traced(program).values(), len(PORT_COLUMNS))
     ]
-    glue = _PLANT.format(kernels=kernels) + _LOOP.format(traced="; ".join(lines) or "pass")
-    return compile_module(functions, glue, _plant_sources())
+    return bind(program, kernels, _LOOP.format(traced="; ".join(lines) or "pass"))
 
 
 @functools.lru_cache(maxsize=16)

@@ -1,7 +1,8 @@
 """One pass of dynamic programming over the state of charge, on a grid that may move from stage to stage.
 
 A stage's `low` and `high` are the limiter's window: only braking charges above it, and only a demand beyond the source
-discharges below it. `value[k, i]` is the least fuel from stage k on, at the charge `origin[k] + i * spacing`.
+discharges below it. For each mode of the source, `value[k, i]` is the least fuel from stage k on, at the charge
+`origin[k] + i * spacing`.
 """
 
 import math
@@ -61,13 +62,13 @@ def _fuel_at(supply: Any, curve: int, point: int, source_w: float) -> float:
 
 
 @inner
-def _choose(battery: Any, stage: Any, supply: Any, grid: Any, k: int, soc: float, point: int) -> Any:
+def _choose(battery: Any, stage: Any, supply: Any, curve: int, grid: Any, k: int, soc: float, point: int) -> Any:
     """The best of the curve's points, each held within what the battery allows: cost, fuel, both powers and the point.
 
     Curve and value are convex, so the search walks downhill from `point`, the best of a neighbouring problem.
     """
     power_w, fuel = supply
-    curve, last = stage.curve, power_w.shape[1] - 1
+    last = power_w.shape[1] - 1
     least_w, most_w = _battery_span_w(battery, stage, soc, power_w[curve, last])
     need_w = stage.demand_w - stage.free_w
     if k + 1 == len(grid[0]):
@@ -111,27 +112,41 @@ def _choose(battery: Any, stage: Any, supply: Any, grid: Any, k: int, soc: float
 
 
 @inner
-def sweep(battery: Any, stages: Any, supply: Any, grid: Any, points: Any, path: Any) -> float:
+def sweep(battery: Any, stages: Any, supply: Any, moves: Any, grids: Any, points: Any, path: Any) -> float:
     """Fill the values backwards, then drive forwards from `path[0].soc` off the grid. Returns that drive's cost."""
-    value, origin, per_spacing = grid[0], grid[1], grid[2]
-    count, states = value.shape
+    values, origin, per_spacing, final, shortage_kg, price = grids
+    _, count, states = values.shape
+    mode = 0
     for turn in range(2 * count):
         backwards = turn < count
         k = count - 1 - turn if backwards else turn - count
-        stage = stages[k]
-        # One call serves both directions, which halves the time to compile.
-        for i in range(states if backwards else 1):
-            soc = origin[k] + i / per_spacing if backwards else path[k].soc
-            cost, fuel_kg, source_w, battery_w, points[i] = _choose(battery, stage, supply, grid, k, soc, points[i])
-            if backwards:
-                value[k, i] = cost
-                continue
-            if source_w == 0.0 and stage.enough < 1.0:
-                spare_w = min(_power_to_reach_w(battery, soc, stage.enough, stage.dt_s), stage.demand_w)
-                battery_w = max(battery_w, min(spare_w, power_limits_w(battery, soc)[0]))
-            path[k].fuel_kg, path[k].source_w, path[k].battery_w = fuel_kg, source_w, battery_w
-            path[k + 1].soc = _after(battery, soc, battery_w, stage.dt_s)
-    total = _value_at(grid, count, path[count].soc)
+        stage, least = stages[k], math.inf
+        for each in range(len(values) if backwards else 0):
+            for i in range(states):
+                values[each, k, i] = math.inf
+        for at in range(len(moves)):
+            move = moves[at]
+            grid = (values[move.after], origin, per_spacing, final, shortage_kg, price)
+            # One call serves both directions, which halves the time to compile.
+            for i in range(states if backwards else int(move.before == mode)):
+                soc = origin[k] + i / per_spacing if backwards else path[k].soc
+                cost, fuel_kg, source_w, battery_w, points[at, i] = _choose(
+                    battery, stage, supply, stage.curve + move.rows, grid, k, soc, points[at, i]
+                )
+                cost += move.fuel_kg
+                if backwards:
+                    values[move.before, k, i] = min(values[move.before, k, i], cost)
+                elif cost < least:
+                    least, row = cost, path[k]
+                    row.move, row.fuel_kg, row.source_w, row.battery_w = at, fuel_kg + move.fuel_kg, source_w, battery_w
+        if not backwards:
+            row = path[k]
+            if row.source_w == 0.0 and stage.enough < 1.0:
+                spare_w = min(_power_to_reach_w(battery, row.soc, stage.enough, stage.dt_s), stage.demand_w)
+                row.battery_w = max(row.battery_w, min(spare_w, power_limits_w(battery, row.soc)[0]))
+            path[k + 1].soc = _after(battery, row.soc, row.battery_w, stage.dt_s)
+            mode = moves[row.move].after
+    total = max(final - path[count].soc, 0.0) * shortage_kg
     for k in range(count):
         total += path[k].fuel_kg
     return total

@@ -18,8 +18,7 @@ from wattsplit.plant.memory import attributes
 from wattsplit.plant.offline import Split, Supply
 
 STAGE = np.dtype([*((name, float) for name in ("dt_s", "demand_w", "free_w", "low", "high", "enough")), ("curve", int)])
-_MEANS = ("source_w", "battery_w", "fuel_kg")
-_PATH = np.dtype([(name, float) for name in ("soc", *_MEANS)])
+_PATH = np.dtype([*((name, float) for name in ("soc", "source_w", "battery_w", "fuel_kg")), ("move", int)])
 MAX_PASSES = 40
 # The stated error is this many times what the last two corridors could still gain.
 ERROR_MARGIN = 10.0
@@ -29,8 +28,8 @@ from wattsplit.controller.subset.runtime import entry
 from wattsplit.sim import optimum_kernels as kernels
 
 @entry
-def sweep(plant, stages, supply, grid, points, path):
-    return kernels.sweep(plant[0].battery, stages, supply, grid, points, path)
+def sweep(plant, stages, supply, moves, grids, points, path):
+    return kernels.sweep(plant[0].battery, stages, supply, moves, grids, points, path)
 
 @entry
 def mark_enough(plant, stages, final):
@@ -78,16 +77,18 @@ def solve(
     curves = np.ascontiguousarray(supply.power_w, float), np.ascontiguousarray(supply.fuel_kg_per_s, float)
     price = supply.shortage_kg_per_j
     ending = float(soc_end), price * float(battery.capacity_c * battery.ocv_v.max()), price
-    value, points = np.empty((len(stages), grid.states)), np.zeros(grid.states, np.int64)
+    moves = supply.moves
+    values = np.empty((moves["after"].max() + 1, len(stages), grid.states))
+    points = np.zeros((len(moves), grid.states), np.int64)
     best, path = np.zeros((2, len(stages) + 1), _PATH)
     best["soc"][0] = path["soc"][0] = soc_start
 
     # A hundredth of what the source could burn: the scale of errors where the optimum needs next to no fuel.
-    least_kg = 0.01 * float(supply.fuel_kg_per_s[:, -1].max() * stages["dt_s"].sum())
+    least_kg = 0.01 * float(supply.fuel_kg_per_s[supply.curve, -1].max() * stages["dt_s"].sum())
     half, spacing, origin = (grid.states - 1) // 2, 1 / (grid.states - 1), np.zeros(len(stages))
     fuel_kg, gains = math.inf, [math.inf]
     for _ in range(MAX_PASSES):
-        found_kg = kernels.sweep(plant, stages, curves, (value, origin, 1 / spacing, *ending), points, path)
+        found_kg = kernels.sweep(plant, stages, curves, moves, (values, origin, 1 / spacing, *ending), points, path)
         gains.append(max(fuel_kg - found_kg, 0.0))
         # A path that went far in its corridor may have further to go.
         held = gains[-1] < math.inf and np.abs(path["soc"] - best["soc"]).max() > 0.6 * half * spacing
@@ -99,5 +100,7 @@ def solve(
         if not (held and gains[-1] > small_kg):
             spacing /= grid.shrink
         origin = best["soc"][:-1] - half * spacing
-    split = Split(stages["dt_s"], stages["demand_w"], soc=best["soc"], **{name: best[name][:-1] for name in _MEANS})
-    return Solution(fuel_kg, ERROR_MARGIN * max(sum(gains[-2:]), small_kg), split)
+    chosen = {name: best[name][:-1] for name in ("source_w", "battery_w", "fuel_kg", "move")}
+    split = Split(stages["dt_s"], stages["demand_w"], soc=best["soc"], **chosen)
+    # A narrow corridor cannot add or drop a start, so the result may be off by about one.
+    return Solution(fuel_kg, ERROR_MARGIN * max(sum(gains[-2:]), small_kg) + float(moves["fuel_kg"].max()), split)

@@ -10,7 +10,7 @@ from wattsplit.sim import loop
 from wattsplit.sim.case import Case
 from wattsplit.sim.optimum import Demand
 
-SOC_STEP = SOC_BAND = 0.05
+SOC_STEP = 0.05
 # A starved second withholds at most the motor's whole power, and costs the shortage price of that. Beyond the share
 # of a drive that brief peaks explain it costs this many times more, so that less wear is not worth starving for either.
 STARVING_FACTOR, PEAKS_SHARE = 5.0, 2e-4
@@ -21,12 +21,13 @@ MAX_WEIGHT = 100.0
 @dataclass(frozen=True)
 class Weights:
     """In kg of fuel: for a kW²/s of the degradation index, for a source's start, for a kWh from the grid, and for a kWh
-    by which the final charge is further than `SOC_BAND` from the first."""
+    by which the final charge is further than `band` from the first."""
 
     degradation: float = 1e-5
     start: float = 0.01
     grid: float = 0.0
     drift: float = 0.03
+    band: float = 0.05
 
     def __post_init__(self) -> None:
         for name in (each.name for each in fields(self)):
@@ -82,6 +83,6 @@ class Judge:
             + self.weights.degradation * run["degradation_index"]
             + self.weights.start * run[model.starts]
             + self.weights.grid * run["grid_kwh"]
-            + self.weights.drift * max(abs(change) - SOC_BAND, 0.0) * case.values["battery.energy_j"] / 3.6e6
+            + self.weights.drift * max(abs(change) - self.weights.band, 0.0) * case.values["battery.energy_j"] / 3.6e6
         )
         return run | {"score_kg": score_kg, "failed": False}

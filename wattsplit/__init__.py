@@ -21,6 +21,8 @@ _HOMES = {
     "drive": "wattsplit.driving",
     "train_eco": "wattsplit.learn.eco.training",
     "export_model": "wattsplit.codegen.models.export",
+    "train_speed": "wattsplit.learn.speed",
+    "train_rl": "wattsplit.learn.rl",
     "train_fuel": "wattsplit.fuel",
     "predict_fuel": "wattsplit.fuel",
     "run_fuel_sensor": "wattsplit.fuel",

@@ -40,12 +40,11 @@ class MotorLimits(MotorData):
 
 @record
 class BatteryLimits(BatteryData):
-    """The battery, and the charge window that the limiter defends. Its loss is loss_per_w * power^2."""
+    """The battery, and the charge window that the limiter defends."""
 
     soc_min: Annotated[float, Param("", 0.05, 0.9, "Below this the engine must charge the battery")] = 0.3
     soc_max: Annotated[float, Param("", 0.1, 0.95, "Above this only braking may charge the battery")] = 0.85
     recharge_w: Annotated[float, Param("W", 500, 1e5, "What the engine adds to the demand below soc_min")] = 5e3
-    loss_per_w: float
 
 
 @record

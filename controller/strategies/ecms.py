@@ -2,16 +2,26 @@
 
 from typing import Annotated
 
-from wattsplit.controller import Param, block, car, record
+from wattsplit.controller import Param, block, car, record, truck
+from wattsplit.controller.adaptation import FACTOR
 from wattsplit.controller.car import ecms as car_ecms
+from wattsplit.controller.truck import ecms as truck_ecms
 
 
 @record
 class CarCalibration:
     """The factor, and the penalties on starts and chatter."""
 
-    factor: Annotated[float, Param("", 0.2, 3, "Worth of charge; 1 is the engine's best point", tune=(0.7, 1.3))] = 0.95
+    factor: Annotated[float, Param(*FACTOR, tune=(0.8, 1.3))] = 1.0
     drivability: car_ecms.Drivability
+
+
+@record
+class TruckCalibration:
+    """The factor, and the penalties on starts and wear."""
+
+    factor: Annotated[float, Param(*FACTOR, tune=(0.95, 1.5))] = 1.036
+    wear: truck_ecms.Wear
 
 
 @block
@@ -27,4 +37,17 @@ def car_step(
     car_ecms.minimise(cal.drivability, state, inputs, request, vehicle, cal.factor, dt_s)
 
 
-step = (car_step,)
+@block
+def truck_step(
+    cal: TruckCalibration,
+    state: truck_ecms.Ecms,
+    inputs: truck.Inputs,
+    request: truck.Request,
+    vehicle: truck.Vehicle,
+    dt_s: float,
+) -> None:
+    """Equation 1 of the RL paper, with stacks in place of the engine."""
+    truck_ecms.minimise(cal.wear, state, inputs, request, vehicle, cal.factor, dt_s)
+
+
+step = (car_step, truck_step)

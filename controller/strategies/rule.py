@@ -11,14 +11,20 @@ class Calibration:
     """The RL paper gives no rules; these are the usual ones of a charge-sustaining parallel hybrid."""
 
     soc_ref: Annotated[float, Param("", 0.05, 0.95, "Charge to hold")] = 0.6
-    on_w: Annotated[float, Param("W", 0, 3e5, "Demand above which the engine starts", tune=(2e3, 20e3))] = 9e3
-    off_fraction: Annotated[float, Param("", -1, 1, "Share of on_w below which it stops", tune=(0, 1))] = 0.4
-    delay_s: Annotated[float, Param("s", 0, 60, "Time beyond a threshold before it acts", tune=(0, 2))] = 0.5
+    on_w: Annotated[float, Param("W", 0, 3e5, "Demand above which the engine starts", "tuned", tune=(2e3, 25e3))] = (
+        16700.0
+    )
+    off_fraction: Annotated[float, Param("", -1, 1, "Share of on_w below which it stops", "tuned", tune=(0, 1))] = 0.44
+    delay_s: Annotated[float, Param("s", 0, 60, "Time beyond a threshold before it acts", "tuned", tune=(0, 2))] = 0.03
     threshold_gain_w: Annotated[
-        float, Param("W", 0, 1e6, "Fall of both thresholds per unit of missing charge", tune=(0, 8e4))
-    ] = 20e3
-    charge_w: Annotated[float, Param("W", -1e5, 1e5, "What the engine adds at soc_ref", tune=(-2e3, 8e3))] = 1e3
-    charge_gain_w: Annotated[float, Param("W", 0, 1e6, "And per unit of missing charge", tune=(0, 8e4))] = 20e3
+        float, Param("W", 0, 1e6, "Fall of both thresholds per unit of missing charge", "tuned", tune=(0, 2e5))
+    ] = 154000.0
+    charge_w: Annotated[float, Param("W", -1e5, 1e5, "What the engine adds at soc_ref", "tuned", tune=(-2e3, 12e3))] = (
+        4600.0
+    )
+    charge_gain_w: Annotated[float, Param("W", 0, 1e6, "And per unit of missing charge", "tuned", tune=(0, 2e5))] = (
+        139000.0
+    )
 
 
 @record

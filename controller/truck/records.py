@@ -2,15 +2,19 @@
 
 from typing import Annotated
 
-from wattsplit.controller import Param, block, record
+from wattsplit.controller import Param, Size, block, record
 from wattsplit.controller.vehicle import BatteryData, BodyData, MotorData
 
 POWER_W = ("W", 0, 1.2e6)
+CURVE_POINTS = 16
 
 
 @record
 class FcLimits:
-    """The fuel-cell system. Running stacks share the load equally."""
+    """The fuel-cell system. Running stacks share the load equally.
+
+    hydrogen_w comes from the map: the least for even steps of power, from one stack's idle to the full load of all.
+    """
 
     stacks: Annotated[int, Param("", 1, 4, "Number of stacks")] = 2
     stack_power_w: Annotated[float, Param("W", 5e3, 3e5, "Largest net power of one stack")] = 125e3
@@ -26,6 +30,8 @@ class FcLimits:
     ] = 0.3
     min_run_s: Annotated[float, Param("s", 0, 3600, "Shortest time from a start or stop to the next stop")] = 60.0
     min_off_s: Annotated[float, Param("s", 0, 3600, "Shortest time from a stop to the next start")] = 20.0
+    best_efficiency: float
+    hydrogen_w: Annotated[list[float], Size(CURVE_POINTS)]
 
 
 @record

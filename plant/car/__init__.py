@@ -16,7 +16,6 @@ from wattsplit.plant.model import PlantModel
 def _derive(car: Any) -> None:
     gearbox.fill_gears(car)
     losses.fit_motor(car.motor)
-    losses.fit_battery(car.battery)
 
 
 def _start(car: Any, state: Any, *_: Any) -> None:
@@ -46,5 +45,5 @@ MODEL = PlantModel(
     derive=_derive,
     offline=CarOffline,
     starts="engine_starts",
-    weights={"degradation": 1e-7, "start": 2e-4, "drift": 0.1},
+    weights={"degradation": 1e-7, "start": 2e-4, "drift": 0.1, "band": 0.02},
 )

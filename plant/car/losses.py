@@ -1,4 +1,4 @@
-"""The controller's simple models of the motor's and the battery's losses, fitted to the plant's maps."""
+"""The controller's simple model of the motor's loss, fitted to the plant's map."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from wattsplit.controller.car.records import SPEEDS
 from wattsplit.plant import motor as machine
-from wattsplit.plant.battery import POINTS
 
 
 def fit_motor(motor: Any) -> None:
@@ -26,9 +25,3 @@ def fit_motor(motor: Any) -> None:
         if fit[2] < 0:  # the search needs a convex loss
             fit = np.append(np.linalg.lstsq(terms[:, :2] * weight[:, None], loss_w * weight)[0], 0.0)
         motor.fixed_w[at], motor.linear_w[at], motor.square_w[at] = fit
-
-
-def fit_battery(battery: Any) -> None:
-    """Resistance over squared voltage, as a mean over the charge window and both directions."""
-    window = slice(int(battery.soc_min * (POINTS - 1)), int(battery.soc_max * (POINTS - 1)) + 1)
-    battery.loss_per_w = np.mean(((battery.discharge_ohm + battery.charge_ohm) / (2 * battery.ocv_v**2))[window])

@@ -1,5 +1,6 @@
 """For one step of a known drive: the split with the least fuel plus priced electric energy, on the plant's own maps."""
 
+import math
 from typing import Any
 
 from wattsplit.controller.subset.runtime import inner
@@ -41,29 +42,43 @@ def list_options(car: Any, demand_nm: float, shaft_rad_per_s: float, options: An
 
 
 @inner
-def cheapest(options: Any, count: int, kg_per_j: float) -> int:
-    best, least = 0, options[0, FUEL] + kg_per_j * options[0, ELECTRIC_W]
-    for at in range(1, count):
+def cheapest(options: Any, count: int, kg_per_j: float, idle_kg_per_s: float) -> tuple[int, int]:
+    """The best option if the engine may stop, and the best if it must at least idle."""
+    best, least, alone = 0, math.inf, -1
+    for at in range(count):
         cost = options[at, FUEL] + kg_per_j * options[at, ELECTRIC_W]
-        if cost < least:
+        if options[at, RUNNING] == 0.0:
+            alone = at
+        elif cost < least:
             best, least = at, cost
-    return best
+    cost = kg_per_j * options[alone, ELECTRIC_W] if alone >= 0 else math.inf
+    return alone if cost <= least else best, alone if cost + idle_kg_per_s <= least else best
 
 
 @inner
 def at_all_prices(car: Any, demand: Any, prices: Any, options: Any, electric_w: Any, fuel: Any) -> None:
-    """For each step's torque and speed in `demand`, and each price: the motor's electric power and the fuel flow."""
+    """For each step's torque and speed in `demand`, both of `cheapest` and each price: electric power and fuel flow."""
+    idle_kg_per_s = car.engine.flows_kg_per_s[0]
     for step in range(len(demand)):
         count = list_options(car, demand[step, 0], demand[step, 1], options)
         for at in range(len(prices)):
-            option = options[cheapest(options, count, prices[at])]
-            electric_w[step, at], fuel[step, at] = option[ELECTRIC_W], option[FUEL]
+            both = cheapest(options, count, prices[at], idle_kg_per_s)
+            for idles in range(2):
+                option = options[both[idles]]
+                electric_w[step, idles, at] = option[ELECTRIC_W]
+                fuel[step, idles, at] = option[FUEL] + idles * (1.0 - option[RUNNING]) * idle_kg_per_s
 
 
 @inner
-def at_own_prices(car: Any, demand: Any, prices: Any, options: Any, chosen: Any) -> None:
+def at_own_prices(car: Any, demand: Any, prices: Any, idles: Any, options: Any, chosen: Any) -> None:
     """For each step, the whole option at that step's price."""
+    idle = car.engine.flows_kg_per_s
     for step in range(len(demand)):
-        option = options[cheapest(options, list_options(car, demand[step, 0], demand[step, 1], options), prices[step])]
+        count = list_options(car, demand[step, 0], demand[step, 1], options)
+        option = options[cheapest(options, count, prices[step], idle[0])[idles[step]]]
         for column in range(COLUMNS):
             chosen[step, column] = option[column]
+        if idles[step] and option[RUNNING] == 0.0:
+            chosen[step, RUNNING] = 1.0
+            for which in range(WIDTH):
+                chosen[step, FUEL + which] = idle[which]

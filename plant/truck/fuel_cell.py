@@ -6,12 +6,13 @@ import numpy as np
 
 from wattsplit.controller import Param, Size, record
 from wattsplit.controller.subset.runtime import kernel
-from wattsplit.controller.truck.records import FcLimits
+from wattsplit.controller.truck.records import CURVE_POINTS, FcLimits
 from wattsplit.inputs.errors import InputError
 from wattsplit.inputs.maps import Columns, MapSpec, curve
 from wattsplit.inputs.table_spec import Quantity
 from wattsplit.plant.changes import Changes, count_changes
 from wattsplit.plant.memory import between, cell_of
+from wattsplit.plant.offline import lower_hull
 
 HYDROGEN_J_PER_KG = 119.96e6  # lower heating value
 POINTS = 201
@@ -71,6 +72,16 @@ def fill_flow(fc: Any, columns: Columns) -> None:
     beyond = slopes[0] * (grid - known[0]).clip(max=0) + slopes[-1] * (grid - known[-1]).clip(min=0)
     ideal = grid * fc.stack_power_w / (efficiency.max() * HYDROGEN_J_PER_KG)
     fc.flow_kg_per_s[:] = np.maximum(np.interp(grid, known, flow) + beyond, ideal)
+    _fill_controller(fc, grid)
+
+
+def _fill_controller(fc: Any, grid: np.ndarray) -> None:
+    """With the best number of stacks at each power."""
+    usable, counts = grid >= fc.idle_fraction - 1e-9, np.arange(1, fc.stacks + 1)
+    power_w, hydrogen_w = grid[usable] * fc.stack_power_w, fc.flow_kg_per_s[usable] * HYDROGEN_J_PER_KG
+    hull = lower_hull(np.outer(counts, power_w).ravel(), np.outer(counts, hydrogen_w).ravel())
+    fc.hydrogen_w[:] = np.interp(np.linspace(fc.idle_fraction, fc.stacks, CURVE_POINTS) * fc.stack_power_w, *hull)
+    fc.best_efficiency = np.max(power_w / hydrogen_w)
 
 
 @kernel

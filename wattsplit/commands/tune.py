@@ -50,7 +50,7 @@ def command(
     start_weight: Annotated[float | None, Option(metavar="KG", help="Per start; truck 0.01, car 2e-4.")] = None,
     grid_weight: Annotated[float | None, Option(metavar="KG", help="Per kWh from the grid; by default 0.")] = None,
     drift_weight: Annotated[
-        float | None, Option(metavar="KG", help="Per kWh of final charge beyond ±5% of the first; truck 0.03, car 0.1.")
+        float | None, Option(metavar="KG", help="Per kWh of final charge beyond ±5% (car ±2%); truck 0.03, car 0.1.")
     ] = None,
     batch: Annotated[int, Option(help="Trials chosen at a time, to keep more workers busy than there are routes.")] = 1,
     workers: Workers = None,

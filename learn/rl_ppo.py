@@ -1,0 +1,96 @@
+"""One run of stable-baselines3's PPO on the car."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.logger import Logger
+
+from wattsplit.controller.car.agent import BOUND, OBSERVED
+from wattsplit.controller.inference.model import Dense, Model
+from wattsplit.learn.car_batch import CarBatch, Task
+from wattsplit.learn.car_env import CarVectorEnv
+from wattsplit.learn.sb3 import Batch
+from wattsplit.plant.car.offline import CarOffline
+from wattsplit.sim import loop
+from wattsplit.sim.case import Case
+from wattsplit.sim.trace import Recorder
+
+CARS, ROLLOUT = 512, 64
+CHECKS = 10
+LEARNING_RATE, REWARD_PER_G = 5e-3, 0.3
+_PPO = {"n_steps": ROLLOUT, "batch_size": 2048, "n_epochs": 2, "gamma": 0.99, "gae_lambda": 0.85, "device": "cpu"}
+_NETWORKS = {"pi": [16, 16], "vf": [32, 32]}
+# A split must explore its whole range. Noise on the factor starts the engine, and the agent would learn to resist it.
+_LOG_STD = {"factor": -2.6, "split": -0.5}
+
+
+def _floor_g(case: Case, batch: CarBatch) -> np.ndarray:
+    """For each decision on a route: the least ECMS cost of its demand, if starts were free."""
+    recorder, plant = Recorder(), case.vehicle.parameters(case.vehicle.name)
+    loop.run(case, [recorder])
+    trace = recorder.columns()
+    electric_w, fuel = CarOffline(plant).cheapest(trace, np.array([batch.charge_g_per_j / 1000]))[:, :, 0, 0]
+    battery_w = electric_w + trace["aux_power_w"]
+    stored_w = battery_w * (1 + plant["battery"]["loss_per_w"] * battery_w)
+    cost_g = (1000 * fuel + batch.charge_g_per_j * stored_w) * case.period_s
+    return np.add.reduceat(cost_g, np.arange(1, len(cost_g), batch.steps))
+
+
+class _Regret(CarVectorEnv):
+    """Rewards less their floor. No action changes the floor, so the best policy stays; most of the noise goes."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(CARS, **vars(task))
+        self.taken = 0
+        floors = [_floor_g(each, self.batch) for each in self.batch.cases]
+        self._lengths = np.array([len(each) for each in floors])
+        self._firsts, self._floors_g = np.cumsum(self._lengths) - self._lengths, np.concatenate(floors)
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict]:
+        route, decision = self.batch.slots["route"], self.batch.slots["decisions"]
+        floor_g = self._floors_g[self._firsts[route] + np.minimum(decision, self._lengths[route] - 1)]
+        self.taken += 1
+        seen, rewards, ended, cut, info = super().step(actions)
+        return seen, (rewards + floor_g) * REWARD_PER_G, ended, cut, info
+
+
+class _Ppo(PPO):
+    def _update_info_buffer(self, *_: Any, **__: Any) -> None:
+        """Looking for episode statistics in each car's info takes longer than driving it."""
+
+
+def _as_model(ppo: PPO) -> Model:
+    linear = [each for each in (*ppo.policy.mlp_extractor.policy_net, ppo.policy.action_net) if hasattr(each, "weight")]
+    layers = [
+        Dense(*(each.detach().numpy().copy() for each in (layer.weight, layer.bias)), "tanh" if after else "identity")
+        for after, layer in zip(range(len(linear) - 1, -1, -1), linear, strict=True)
+    ]
+    return Model(np.tile([-BOUND, BOUND], (len(OBSERVED), 1)), OBSERVED, layers=tuple(layers))
+
+
+def learn_agent(task: Task, steps: int, seed: int, progress: loop.OnProgress) -> tuple[Model, list[dict[str, float]]]:
+    """The agent that did best on the training routes, and the learning curve."""
+    env, curve = _Regret(task), []
+    checked, rollouts = CarBatch(task, len(env.batch.cases)), max(round(steps / (CARS * ROLLOUT)), 1)
+
+    def learning_rate(_: float) -> float:
+        return LEARNING_RATE * (1 - env.taken / ((rollouts + 1) * ROLLOUT))
+
+    options = {"net_arch": _NETWORKS, "log_std_init": _LOG_STD[task.action]}
+    ppo = _Ppo("MlpPolicy", Batch(env), learning_rate, seed=seed, policy_kwargs=options, **_PPO)
+    ppo.set_logger(Logger(None, []))
+
+    @torch.no_grad()
+    def policy(seen: np.ndarray) -> np.ndarray:
+        return ppo.policy.action_net(ppo.policy.mlp_extractor.forward_actor(torch.from_numpy(seen))).numpy()
+
+    agents = []
+    for done in np.unique(np.linspace(0, rollouts, CHECKS + 1).round().astype(int)).tolist():
+        if done:
+            ppo.learn(done * CARS * ROLLOUT - ppo.num_timesteps, reset_num_timesteps=False, log_interval=None)
+        agents.append(_as_model(ppo))
+        curve.append({"steps": ppo.num_timesteps, "return_g": float(checked.drive(policy).mean())})
+        progress(done / rollouts)
+    return agents[int(np.argmax([each["return_g"] for each in curve]))], curve
