@@ -174,10 +174,16 @@ const ems_calibration_t ems_default_calibration = {
             .stage_down_fraction = 0.3f,
             .min_run_s = 60.0f,
             .min_off_s = 20.0f,
+            .best_efficiency = 0.582f,
+            .hydrogen_w = {
+                23148.148f, 48751.83f, 75887.74f, 103092.78f, 131105.17f, 160963.52f, 191980.92f, 224286.16f, 258739.56f,
+                294348.06f, 331911.72f, 371993.56f, 413624.34f, 458719.56f, 506705.16f, 556792.9f
+            },
         },
         .battery = {
             .energy_j = 5.04e8f,
             .charge_power_w = 300000.0f,
+            .loss_per_w = 1.2268076e-7f,
             .soc_min = 0.2f,
             .soc_max = 0.9f,
         },

@@ -248,7 +248,10 @@ typedef struct {
     float power_w; /* Largest shaft power, driving and braking; 5000 to 1100000 W */
 } ems_motor_data_t;
 
-/* The fuel-cell system. Running stacks share the load equally. */
+/* The fuel-cell system. Running stacks share the load equally.
+ *
+ * hydrogen_w comes from the map: the least for even steps of power, from one stack's idle to the full load of all.
+ */
 typedef struct {
     int32_t stacks; /* Number of stacks; 1 to 4 */
     float stack_power_w; /* Largest net power of one stack; 5000 to 300000 W */
@@ -260,12 +263,15 @@ typedef struct {
     float stage_down_fraction; /* One stack stops if the others would then be below this load; 0.02 to 1 */
     float min_run_s; /* Shortest time from a start or stop to the next stop; 0 to 3600 s */
     float min_off_s; /* Shortest time from a stop to the next start; 0 to 3600 s */
+    float best_efficiency;
+    float hydrogen_w[16];
 } ems_fc_limits_t;
 
 /* The battery, and the charge window that the limiter defends. */
 typedef struct {
     float energy_j; /* Energy from empty to full; 1 kWh is 3.6e6 J; 3600000 to 7200000000 J */
     float charge_power_w; /* Largest power in; 1000 to 1200000 W */
+    float loss_per_w;
     float soc_min; /* Below this the stacks must charge the battery; 0.05 to 0.9 */
     float soc_max; /* Above this only braking may charge the battery; 0.1 to 0.95 */
 } ems_battery_limits_t;

@@ -57,7 +57,7 @@ class CarOffline:
         self._prices = FACTORS * battery_kg_per_j(self._car)
         self._options = np.empty((option.OPTIONS, option.COLUMNS))
         self._demands: list[np.ndarray] = []
-        self._source_w = np.empty((0, 2, len(FACTORS)))
+        self._most_electric_w, self._source_w = np.empty(0), np.empty((0, 2, len(FACTORS)))
 
     def cheapest(self, trace: Mapping[str, np.ndarray], prices: np.ndarray) -> np.ndarray:
         """Electric power and fuel flow: by step, by whether the engine must at least idle, and by price in kg/J."""
@@ -74,6 +74,7 @@ class CarOffline:
 
     def supply(self, needs: Mapping[str, np.ndarray]) -> Supply:
         """Three curves a stage. Prices that give one point count once; small steps at the top price fill the row."""
+        self._most_electric_w = needs["electric_w"][:, 0, 0]
         self._source_w = (needs["electric_w"][:, :1, :1] - needs["electric_w"]).clip(min=0)
         self._source_w[..., 0] = 0.0
         # An engine that stays stopped gives nothing, and is too dear where the motor cannot do without it.
@@ -114,8 +115,10 @@ class CarOffline:
         means = np.add.reduceat(chosen, np.cumsum(steps) - steps).T / steps
         sums, shaft_w, efficiency = means @ dt_s, chosen[:, option.SHAFT_W], car.gearbox.efficiency
         wheel_j = np.where(shaft_w > 0, shaft_w * efficiency, shaft_w / efficiency).sum() * car.dt_s
-        # Braking energy that the battery cannot take is left to the brakes.
-        surplus_w = split.source_w + split.battery_w - split.demand_w
+        # Braking energy that the battery cannot take is left to the brakes. Power beyond a curve's end is the engine's.
+        surplus_w = self._most_electric_w - means[option.ELECTRIC_W] + split.battery_w - split.demand_w
+        means[option.ENGINE_W] -= surplus_w.clip(max=0)
+        surplus_w = surplus_w.clip(min=0)
         state.friction_j = wheel_j - (state.motion.traction_j - state.motion.braking_j) + surplus_w @ dt_s
         state.gear_loss_j, state.clutch_loss_j = sums[option.SHAFT_W] - wheel_j, sums[option.SLIP_W]
         state.motor_loss_j = sums[option.ELECTRIC_W] - sums[option.MOTOR_W]
@@ -123,7 +126,7 @@ class CarOffline:
 
         running = means[option.RUNNING] > 1e-9
         engine.used_kg[:] = sums[option.FUEL :]
-        engine.used_kg[0], engine.energy_j = split.fuel_kg.sum(), sums[option.ENGINE_W]
+        engine.used_kg[0], engine.energy_j = split.fuel_kg.sum(), means[option.ENGINE_W] @ dt_s
         engine.running_s, engine.starts = sums[option.RUNNING], np.sum(split.move == START)
         engine.change_w2 = changes_of_stages_w2(dt_s, means[option.ENGINE_W])
         return {

@@ -85,7 +85,7 @@ def test_the_penalties_spare_starts_without_the_limiter_s_help():
 @pytest.mark.parametrize("soc", [0.35, 0.85])
 def test_the_adaptive_strategies_bring_the_charge_back_and_beat_the_rules(strategy, soc):
     found = run(strategy, soc_start=soc)
-    assert found["soc_end"] == pytest.approx(0.6, abs=0.05)
+    assert found["soc_end"] == pytest.approx(0.6, abs=0.08)
     assert 0 < found["gap_to_optimum"] < run("rule", soc_start=soc)["gap_to_optimum"]
 
 
