@@ -5,7 +5,7 @@ EXTRAS := cluster or ecu or mdf or rl or sumo or system
 NGSIM ?= ../shared/data/following/ngsim_i80_long.csv.gz
 FOLDERS := codegen controller dbc hil inputs learn plant sim
 
-.PHONY: demo test test-extras bench lint types firmware zones following fuel reference
+.PHONY: demo test test-extras bench lint types firmware zones car eco following fuel reference
 
 demo: .venv/has-test
 	$(BIN)/wattsplit hil --route regional-35
@@ -22,6 +22,14 @@ bench: .venv/has-test .venv/has-ecu .venv/has-peers
 zones: .venv/has-ecu
 	$(BIN)/wattsplit train zones --out build/zones
 	cp build/zones/zones.npz build/zones/zones.toml controller/strategies/data/
+
+car: .venv/has-rl
+	$(BIN)/wattsplit train speed --out build/car
+	$(BIN)/wattsplit train rl --seeds 5 --out build/car
+	cp build/car/speed.npz build/car/agent.npz controller/strategies/data/
+
+eco: .venv/has-rl
+	$(BIN)/wattsplit train eco --policy all --out controller/eco/data
 
 following: .venv/has-rl
 	$(BIN)/wattsplit train following $(NGSIM) --seed 0 --out controller/following/data \

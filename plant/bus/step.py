@@ -8,10 +8,11 @@ from wattsplit.plant.battery import draw, power_limits_w
 from wattsplit.plant.bus.cabin import DIESEL_J_PER_KG, condition
 from wattsplit.plant.bus.records import Bus, BusState, Sensors
 from wattsplit.plant.course import cell_at
+from wattsplit.plant.trace import MOTION_COLUMNS, observe_motion
 from wattsplit.plant.traction import propel
 
 COLUMNS = (
-    "time_s", "distance_m", "speed_mps", "target_speed_mps", "grade", "soc", "demand_power_w", "battery_power_w",
+    *MOTION_COLUMNS, "soc", "demand_power_w", "battery_power_w",
     "traction_power_w", "aux_power_w", "aux_limit_w", "arrival_soc", "reserve_at_risk", "cabin_c", "fuel_kg",
 )  # fmt: skip
 
@@ -61,12 +62,7 @@ def advance(
 @inner
 def observe(bus: Bus, state: BusState, road: Any, outputs: Outputs, row: Any) -> None:
     """The COLUMNS at the end of a step; powers are those during it."""
-    cell = cell_at(road, state.motion.distance_m)
-    row[0] = round(state.progress.steps * bus.dt_s * 1e9) / 1e9
-    row[1] = state.motion.distance_m
-    row[2] = state.motion.speed_mps
-    row[3] = state.progress.target_mps
-    row[4] = cell.sine / cell.cosine
+    observe_motion(state, road, bus.dt_s, row)
     row[5] = state.battery.soc
     row[6] = state.traction_w + state.aux_w
     row[7] = state.battery.power_w

@@ -8,9 +8,10 @@ from wattsplit.plant.car.drivetrain import propel
 from wattsplit.plant.car.records import Car, CarState, Sensors
 from wattsplit.plant.course import cell_at
 from wattsplit.plant.driver import drive, judge
+from wattsplit.plant.trace import MOTION_COLUMNS, observe_motion
 
 COLUMNS = (
-    "time_s", "distance_m", "speed_mps", "target_speed_mps", "grade", "soc", "demand_power_w", "battery_power_w",
+    *MOTION_COLUMNS, "soc", "demand_power_w", "battery_power_w",
     "engine_power_w", "motor_power_w", "aux_power_w", "engine_setpoint_w", "engine_running", "gear", "shaft_torque_nm",
     "shaft_speed_rad_per_s", "fuel_kg",
 )  # fmt: skip
@@ -32,12 +33,7 @@ def advance(
 @inner
 def observe(car: Car, state: CarState, road: Any, outputs: Outputs, row: Any) -> None:
     """The COLUMNS at the end of a step; powers are those during it."""
-    cell = cell_at(road, state.motion.distance_m)
-    row[0] = round(state.progress.steps * car.dt_s * 1e9) / 1e9
-    row[1] = state.motion.distance_m
-    row[2] = state.motion.speed_mps
-    row[3] = state.progress.target_mps
-    row[4] = cell.sine / cell.cosine
+    observe_motion(state, road, car.dt_s, row)
     row[5] = state.battery.soc
     row[6] = state.shaft_nm * state.shaft_rad_per_s
     row[7] = state.battery.power_w

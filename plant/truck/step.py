@@ -7,12 +7,13 @@ from wattsplit.controller.truck.records import Outputs
 from wattsplit.plant.battery import draw, power_limits_w
 from wattsplit.plant.course import cell_at
 from wattsplit.plant.navigation import broadcast
+from wattsplit.plant.trace import MOTION_COLUMNS, observe_motion
 from wattsplit.plant.traction import propel
 from wattsplit.plant.truck.fuel_cell import generate, switch_stacks
 from wattsplit.plant.truck.records import Sensors, Truck, TruckState
 
 COLUMNS = (
-    "time_s", "distance_m", "speed_mps", "target_speed_mps", "grade", "catenary", "soc", "demand_power_w",
+    *MOTION_COLUMNS, "catenary", "soc", "demand_power_w",
     "battery_power_w", "fc_power_w", "grid_power_w", "resistor_power_w", "fc_setpoint_w", "stacks_running", "fuel_kg",
 )  # fmt: skip
 
@@ -84,13 +85,8 @@ def advance(
 @inner
 def observe(truck: Truck, state: TruckState, road: Any, outputs: Outputs, row: Any) -> None:
     """The COLUMNS at the end of a step; powers are those during it."""
-    cell = cell_at(road, state.motion.distance_m)
-    row[0] = round(state.progress.steps * truck.dt_s * 1e9) / 1e9
-    row[1] = state.motion.distance_m
-    row[2] = state.motion.speed_mps
-    row[3] = state.progress.target_mps
-    row[4] = cell.sine / cell.cosine
-    row[5] = cell.catenary and truck.pantograph.live
+    observe_motion(state, road, truck.dt_s, row)
+    row[5] = cell_at(road, state.motion.distance_m).catenary and truck.pantograph.live
     row[6] = state.battery.soc
     row[7] = state.traction_w + state.aux_w
     row[8] = state.battery.power_w
