@@ -71,7 +71,7 @@ class CarVectorEnv(VectorEnv):
         ended, rewards = batch.ended.copy(), batch.rewards.copy()
         if count:
             info = {"final_obs": batch.seen.copy(), "_final_obs": ended, "final_info": {}, "_final_info": ended}
-            for car in np.flatnonzero(ended):
+            for car in np.flatnonzero(ended).tolist():
                 batch.start(car, self.np_random)
         return batch.seen.copy(), rewards, ended, np.zeros_like(ended), info
 

@@ -57,7 +57,8 @@ class Examiner:
         for demand, state in zip(self._demands, self._batch.states, strict=True):
             demand.plant.arrays[1][0] = state
             runs.append(demand.judge(demand.plant.summary()) | {"strategy": "rl-ecms"})
-        gaps, soc_ref = [run["gap_to_optimum"] for run in runs], self._batch.cases[0].values["strategy.soc_ref"]
+        gaps: list[Any] = [run["gap_to_optimum"] for run in runs]
+        soc_ref = self._batch.cases[0].values["strategy.soc_ref"]
         return {
             "gap_to_optimum": None if None in gaps else fmean(gaps),
             "worst_soc_error": max(abs(run["soc_end"] - soc_ref) for run in runs),
@@ -67,7 +68,7 @@ class Examiner:
 
 def over_seeds(models: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
     """For each route: means, and with `_sd` the sample standard deviations."""
-    rows = []
+    rows: list[dict[str, Any]] = []
     for runs in zip(*(each["runs"] for each in models), strict=True):
         rows.append({"route": runs[0]["route"]})
         for key in ("fuel_corrected_kg", "gap_to_optimum", "soc_end", "engine_starts"):

@@ -20,7 +20,14 @@ from wattsplit.sim.trace import Recorder
 CARS, ROLLOUT = 512, 64
 CHECKS = 10
 LEARNING_RATE, REWARD_PER_G = 5e-3, 0.3
-_PPO = {"n_steps": ROLLOUT, "batch_size": 2048, "n_epochs": 2, "gamma": 0.99, "gae_lambda": 0.85, "device": "cpu"}
+_PPO: dict[str, Any] = {
+    "n_steps": ROLLOUT,
+    "batch_size": 2048,
+    "n_epochs": 2,
+    "gamma": 0.99,
+    "gae_lambda": 0.85,
+    "device": "cpu",
+}
 _NETWORKS = {"pi": [16, 16], "vf": [32, 32]}
 # A split must explore its whole range. Noise on the factor starts the engine, and the agent would learn to resist it.
 _LOG_STD = {"factor": -2.6, "split": -0.5}
@@ -62,11 +69,9 @@ class _Ppo(PPO):
 
 
 def _as_model(ppo: PPO) -> Model:
-    linear = [each for each in (*ppo.policy.mlp_extractor.policy_net, ppo.policy.action_net) if hasattr(each, "weight")]
-    layers = [
-        Dense(*(each.detach().numpy().copy() for each in (layer.weight, layer.bias)), "tanh" if after else "identity")
-        for after, layer in zip(range(len(linear) - 1, -1, -1), linear, strict=True)
-    ]
+    parameters = [*ppo.policy.mlp_extractor.policy_net.parameters(), *ppo.policy.action_net.parameters()]
+    *hidden, weights, bias = (each.detach().numpy().copy() for each in parameters)
+    layers = [*(Dense(*each, "tanh") for each in zip(hidden[::2], hidden[1::2], strict=True)), Dense(weights, bias)]
     return Model(np.tile([-BOUND, BOUND], (len(OBSERVED), 1)), OBSERVED, layers=tuple(layers))
 
 
@@ -89,7 +94,7 @@ def learn_agent(task: Task, steps: int, seed: int, progress: loop.OnProgress) ->
     agents = []
     for done in np.unique(np.linspace(0, rollouts, CHECKS + 1).round().astype(int)).tolist():
         if done:
-            ppo.learn(done * CARS * ROLLOUT - ppo.num_timesteps, reset_num_timesteps=False, log_interval=None)
+            ppo.learn(done * CARS * ROLLOUT - ppo.num_timesteps, reset_num_timesteps=False)
         agents.append(_as_model(ppo))
         curve.append({"steps": ppo.num_timesteps, "return_g": float(checked.drive(policy).mean())})
         progress(done / rollouts)

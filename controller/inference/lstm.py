@@ -37,10 +37,8 @@ def read_lstm(path: Path, inputs: int, units: int, outputs: int) -> Lstm:
     header, arrays = read_arrays(path)
     shapes = {"gates": (4 * units, inputs + units), "head": (outputs, units)}
     try:
-        layers = [
-            Dense(*(arrays[f"{name}_{part}"].astype(np.float32, casting="safe") for part in ("weights", "bias")))
-            for name in _LAYERS
-        ]
+        single = {name: each.astype(np.float32, casting="safe") for name, each in arrays.items()}
+        layers = [Dense(single[f"{name}_weights"], single[f"{name}_bias"]) for name in _LAYERS]
         usable = header["kind"] == _KIND and [each.weights.shape for each in layers] == list(shapes.values())
         for layer in layers if usable else ():
             validate(Model(np.zeros((layer.weights.shape[1], 2)), layers=(layer,)))
