@@ -22,7 +22,8 @@ def hold(state: Switch, on: bool) -> None:
 def switch(state: Switch, on_w: float, off_w: float, start_j: float, stop_j: float, dt_s: float) -> None:
     """Change over once the other state would have saved enough. A NaN cost clears what was forgone."""
     on = state.on
-    saving_w = on_w - off_w if on else off_w - on_w
+    dearer_w = on_w - off_w
+    saving_w = dearer_w if on else -dearer_w
     state.forgone_j = max(0.0, state.forgone_j + saving_w * dt_s)
     if state.forgone_j > (stop_j if on else start_j):
         hold(state, not on)
