@@ -31,8 +31,10 @@ def test_non_finite_trace_values_stay_numbers():
 
 @pytest.mark.parametrize("strategy", built_in_for(TRUCK))
 def test_interpreter_through_frames_gives_the_compiled_trace(strategy):
+    eager = {"start_j": 1e3, "factor": 1.2} if "ecms" in strategy else {}  # or the stacks would wait for longer
     compiled, interpreted = (
-        wattsplit.simulate(strategy=strategy, trace=True, duration_s=60, jit=each) for each in (True, False)
+        wattsplit.simulate(strategy=strategy, trace=True, duration_s=60, settings=eager, jit=each)
+        for each in (True, False)
     )
     assert compiled.trace.equals(interpreted.trace)
     assert compiled.trace["fc_power_w"].max() > 10e3
