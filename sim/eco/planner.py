@@ -16,7 +16,7 @@ from wattsplit.sim.eco.fleet import Fleet, choose
 
 # It plans beyond the end, so that it cannot coast to a finish that no policy sees.
 BEYOND_M = 200.0
-WINDOW_M, MARGIN_S = 300.0, 60.0
+WINDOW_M, MARGIN_S, HASTY_MARGIN_S = 300.0, 60.0, 5.0
 SLOWEST_MPS, PATIENCE_S = 1.0, 600.0
 
 
@@ -48,20 +48,27 @@ def _scout(fleet: Fleet, episode: int) -> list[np.void]:
     return [each for _, each in sorted(lines.items()) if each["place_m"] < NOWHERE_M]
 
 
+def _best_of_each(cells: np.ndarray, scores: np.ndarray, margin: float = np.inf) -> np.ndarray:
+    order = np.argsort(scores, kind="stable")
+    order = order[scores[order] <= scores[order[0]] + margin]
+    return order[np.unique(cells[order], return_index=True)[1]]
+
+
 def _survivors(states: np.ndarray, cost: Cost, lines: list[np.void], grid: Grid) -> np.ndarray:
-    """Cars in one cell differ a little, so they are compared by their cost and an estimate of what remains."""
+    """Cars in one cell differ a little, so they are compared by their cost and an estimate of what remains.
+
+    The estimate may wrongly expect a red light that makes time worthless. So the cars that would be best without
+    signals stay too, and at each speed the foremost.
+    """
     now, limit_mps = cost.moment(states), float(states["outlook"]["zone_mps"].max())
     ahead = [each for each in lines if each["place_m"] > now.place_m.min()][:4]
-    estimate_g = cost.spent_g(states) - cost.stored_g(states) - cost.cruise_g_per_m(limit_mps) * now.place_m
-    estimate_g += cost.time_g_per_s * now.lateness_s(limit_mps, ahead)
-    cells = (now.place_m // grid.place_m * 4096 + now.speed_mps // grid.speed_mps) * 2 + states["engine"]["running"]
-    order = np.argsort(estimate_g, kind="stable")
-    near = (estimate_g <= estimate_g.min() + MARGIN_S * cost.time_g_per_s) & (
-        now.place_m > now.place_m.max() - WINDOW_M
-    )
-    near[order[0]] = True
-    order = order[near[order]]
-    return order[np.unique(cells[order], return_index=True)[1]]
+    net_g = cost.spent_g(states) - cost.stored_g(states) - cost.cruise_g_per_m(limit_mps) * now.place_m
+    speeds, net_s = now.speed_mps // grid.speed_mps, net_g / cost.time_g_per_s
+    cells = (now.place_m // grid.place_m * 4096 + speeds) * 2 + states["engine"]["running"]
+    thrifty = _best_of_each(cells, net_s + now.lateness_s(limit_mps, ahead), MARGIN_S)
+    thrifty = thrifty[now.place_m[thrifty] > now.place_m.max() - WINDOW_M]
+    hasty = _best_of_each(cells, net_s + now.lateness_s(limit_mps, ()), HASTY_MARGIN_S)
+    return np.unique(np.concatenate([thrifty, hasty, _best_of_each(speeds, -now.place_m)]))
 
 
 def plan(fleet: Fleet, episode: int, cost: Cost, grid: Grid = Grid()) -> np.ndarray:
