@@ -12,7 +12,7 @@ from wattsplit.controller.eco.surroundings import Light
 from wattsplit.dbc.network import built_in_dbc
 from wattsplit.sim.eco.diagram import Signal
 
-ROAD = "distance_km,speed_kmh\n0,50\n0.8,50\n"
+ROAD = "distance_km,speed_kmh\n0,50\n0.47,50\n"
 
 
 @pytest.fixture
@@ -43,7 +43,9 @@ def test_drive_compares_policies_and_writes_episodes_and_a_report(tmp_path):
 
 
 def test_a_violation_gives_exit_status_1():
-    done = cli("drive", "--scenario", "stress", "--policy", "cruise", "--set", "traffic.yellow_s=0", status=1)
+    done = cli(
+        "drive", "--scenario", "stress", "--policy", "cruise", "--episodes", 60, "--set", "traffic.yellow_s=0", status=1
+    )
     assert "red lights run" in done.stderr
 
 
