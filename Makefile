@@ -16,7 +16,7 @@ test: .venv/has-test
 test-extras: $(addprefix .venv/has-,test cluster ecu mdf rl sumo)
 	$(BIN)/python -m pytest -n auto -m "$(EXTRAS)"
 
-bench: .venv/has-test .venv/has-ecu .venv/has-peers
+bench: $(addprefix .venv/has-,test ecu peers rl sumo)
 	$(BIN)/python -m pytest benchmarks
 
 zones: .venv/has-ecu
