@@ -39,7 +39,7 @@ COMMANDS = {
     "footprint": ("1,000 test steps", "footprint {export}"),
     "export-model": ("A forest of 10", "export-model {forest} --out model"),
     "bench": ("One strategy", "bench --strategy predictive --no-footprint"),
-    "train zones": ("Twice 300 km", "train zones {route} {other_route} --model tree"),
+    "train zones": ("Twice 300 km", "train zones {route} {other_route} --vehicle {big_tank} --model tree"),
     "train fuel": ("67,000 rows", "train fuel {fuel_log} --out model"),
     "fuel predict": ("67,000 rows", "fuel predict {fuel_log} --model {fuel_model}"),
     "train bus": ("", "train bus"),

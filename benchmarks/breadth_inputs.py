@@ -48,6 +48,7 @@ def make_input(name, scale, folder):
     suffix, make = {
         "route": (".csv", lambda path: _drive(path, 300 * scale)),
         "other_route": (".csv", lambda path: _drive(path, 300 * scale, seed=1)),
+        "big_tank": (".toml", lambda path: path.write_text("version = 1\nfuel_cell.tank_kg = 400\n")),
         "trip": (".csv", lambda path: _drive(path, 30 * scale)),
         "log": (".blf", lambda path: _wattsplit("hil", "--route", make_input("trip", scale, folder), "--log", path)),
         "export": ("", lambda path: _wattsplit("export", "--steps", round(1000 * scale), "--out", path)),

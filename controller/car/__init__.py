@@ -6,4 +6,4 @@ from wattsplit.controller.powertrain import Powertrain
 
 __all__ = ["CAR", "Inputs", "Request", "Vehicle", "demand_w"]
 
-CAR = Powertrain("car", Vehicle, Inputs, Request, Outputs, Limiter, limit, default_strategy="ecms")
+CAR = Powertrain("car", Vehicle, Inputs, Request, Outputs, Limiter, limit, default_strategy="a-ecms")

@@ -67,7 +67,7 @@ def test_ecms_comes_close_to_the_least_cost_on_the_plant_s_own_maps(factor):
     """With free starts and a battery too large to fill, beside a search of every torque at each step."""
     settings = FREE | {"factor": factor, "energy_j": 5e8, "rise_w_per_s": 1e6, "fall_w_per_s": 2e6}
     result = wattsplit.simulate("p2-car", "hwfet", "ecms", True, settings=settings)
-    plant = Plant(make_case("p2-car", settings=settings))
+    plant = Plant(make_case("p2-car", strategy="ecms", settings=settings))
     price = factor * battery_kg_per_j(plant.parameters)
     electric_w, fuel = CarOffline(plant.arrays[0]).cheapest(result.trace, np.array([price]))[:, :, 0, 0]
     least_kg = 0.1 * np.sum(fuel + price * (electric_w + 400))

@@ -18,7 +18,7 @@ def test_command_and_python_agree_and_the_trace_reads_back_exactly(tmp_path):
     summary = cli_json("simulate", "--route", "udds", "--trace", tmp_path / "trace.csv")
     result = wattsplit.simulate(route="udds", trace=True)
     assert summary == result.summary
-    written = pd.read_csv(tmp_path / "trace.csv", float_precision="round_trip")
+    written = pd.read_csv(tmp_path / "trace.csv")
     assert written.equals(result.trace)
     assert len(written) == summary["steps"]
     assert (written["soc"].iloc[-1], written["fuel_kg"].iloc[-1]) == (summary["soc_end"], summary["fuel_kg"])
