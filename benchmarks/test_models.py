@@ -165,7 +165,8 @@ def peers(estimator, rows, training):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_beside_the_other_exporters(name, benchmark, tmp_path, capsys):
+def test_beside_the_other_exporters(name, benchmark, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # emlearn builds in the working folder
     estimator, data, options = MODELS[name]
     x, y = data()
     with warnings.catch_warnings():
