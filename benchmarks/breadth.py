@@ -3,14 +3,13 @@
 It prints the table of docs/performance.md. Times are CPU seconds with child processes, so it needs Linux or macOS.
 """
 
+import functools
 import os
 import shlex
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-
-from breadth_inputs import make_input
 
 SCALES = (0.1, 1, 10)
 TRUCK = "--route {route} --set tank_kg=400"
@@ -56,6 +55,13 @@ CALLS = {
     "drive": ("100 episodes", "drive(episodes={100})"),
 }
 SECOND_CALL = "import time, wattsplit as w; w.{0}; at = time.process_time(); w.{0}; print(time.process_time() - at)"
+
+
+@functools.cache
+def make_input(name, scale, folder):
+    """In another process: a child's peak memory starts from its parent's, so this one must stay small."""
+    script = Path(__file__).with_name("breadth_inputs.py")
+    return subprocess.check_output([sys.executable, script, name, str(scale), folder], text=True).strip()
 
 
 def filled(template, scale, inputs):

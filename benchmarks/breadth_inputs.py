@@ -65,3 +65,7 @@ def make_input(name, scale, folder):
     if not path.exists():
         make(path)
     return path
+
+
+if __name__ == "__main__":
+    print(make_input(sys.argv[1], float(sys.argv[2]), Path(sys.argv[3])))

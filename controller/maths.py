@@ -22,12 +22,16 @@ def sqrt(value: float) -> float:
     if not (value > 0.0 and isfinite(value)):
         return math.nan if value < 0.0 else value
     tiny = value < SMALLEST_NORMAL
-    scaled = value * 16777216.0 if tiny else value
+    scaled = value
+    if tiny:
+        scaled *= 16777216.0
     # Halving the exponent is right to 6%, and each of Newton's steps squares the error.
     root = float_from_bits((float_bits(scaled) >> 1) + 0x1FC00000)
     for _ in range(3):
         root = 0.5 * (root + scaled / root)
-    return root / 4096.0 if tiny else root
+    if tiny:
+        root /= 4096.0
+    return root
 
 
 @block
@@ -55,7 +59,9 @@ def log(value: float) -> float:
     if not (value > 0.0 and isfinite(value)):
         return -math.inf if value == 0.0 else (math.nan if value < 0.0 else value)
     tiny = value < SMALLEST_NORMAL
-    bits = float_bits(value * 16777216.0 if tiny else value)
+    bits = float_bits(value)
+    if tiny:
+        bits = float_bits(value * 16777216.0)
     # Split into a power of two and a factor between the square roots of a half and of two.
     twos = (bits - 0x3F3504F3) >> 23
     factor = float_from_bits(bits - (twos << 23))

@@ -123,12 +123,17 @@ def _columns(names: list[str], below: list[list[str]]) -> list[Column]:
     ]
 
 
+def is_comment(first_cell: str) -> bool:
+    """A spreadsheet's error, such as #DIV/0!, is a bad value and no comment."""
+    return first_cell.startswith("#") and not re.fullmatch(r"#[A-Z/0]+[!?]?", first_cell)
+
+
 def _headers(layout: Layout) -> Iterator[tuple[Header, list[str]]]:
     """Every row of names that data follows closely, with that first row of data."""
     above: list[Row] = []
     for number, cells in layout.head():
         values = sum(map(is_value, cells))
-        if values and cells[0].startswith("#"):
+        if values and is_comment(cells[0]):
             continue
         if values:
             above = above[-_MAX_SUBROWS - 1 :]

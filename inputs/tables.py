@@ -16,7 +16,17 @@ from numpy.typing import NDArray
 
 from wattsplit.inputs import table_values as values
 from wattsplit.inputs.errors import InputError, suggest
-from wattsplit.inputs.table_header import Column, Header, candidates, find_header, is_value, key, rank, stated_unit
+from wattsplit.inputs.table_header import (
+    Column,
+    Header,
+    candidates,
+    find_header,
+    is_comment,
+    is_value,
+    key,
+    rank,
+    stated_unit,
+)
 from wattsplit.inputs.table_rows import layouts
 from wattsplit.inputs.table_spec import Quantity, TableOptions
 from wattsplit.inputs.table_values import CellError, Floats
@@ -158,7 +168,7 @@ def _read_body(place: str, header: Header, indexes: set[int]) -> tuple[list[int]
         else:
             cells = [cell.strip() for cell in cells]
             first = next(filter(None, cells), None)
-            if first is None or cells in repeats or (cells[0][:1] == "#" and not re.match(r"#[A-Z/0]+[!?]?$", first)):
+            if first is None or cells in repeats or is_comment(cells[0]):
                 continue
             is_note = not any(map(is_value, cells)) and not values.is_gap(first)
             footer = footer + 1 if is_note or _TOTALS.match(first) else 0

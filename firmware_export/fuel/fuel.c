@@ -29,6 +29,8 @@
 #if defined(__GNUC__) && !defined(__clang__)
 /* Without rounding-math, GCC turns 0.0f - (float)n into -(float)n, which has the other sign for 0. */
 #pragma GCC optimize("fp-contract=off", "rounding-math")
+/* Otherwise GCC turns a loop that clears or copies into a call of libc. */
+#pragma GCC optimize("no-tree-loop-distribute-patterns")
 #elif defined(_MSC_VER) && !defined(__clang__)
 #pragma fp_contract(off)
 #else
