@@ -19,7 +19,7 @@ from wattsplit.learn.fuel.trips import Fleet, Trip
 from wattsplit.learn.mlp_search import MlpSettings
 
 FOLDS = 5
-ONE_SPLIT_FROM_ROWS = 100_000
+ONE_SPLIT_FROM_ROWS = 30_000
 HELD_OUT_SHARE = 0.3  # the paper's
 KEEPABLE = ("history", "ann", "linear")
 _COMPARED = ("ann", "history", "linear", "forest")
