@@ -1,6 +1,7 @@
 """Runs jobs in this process, on the local cores or on a Dask cluster, and outlives a worker's death."""
 
 import itertools
+import logging
 import signal
 import uuid
 from abc import ABC, abstractmethod
@@ -111,6 +112,10 @@ class _Cluster(_Elsewhere):
         self._dask = require("distributed", "cluster")
         self._address, self._death = scheduler, self._dask.KilledWorker
         with ExitStack() as stack:
+            # They would log a lost connection as a traceback, before our one message.
+            for log in map(logging.getLogger, ("distributed", "distributed.client", "tornado.application")):
+                stack.callback(log.setLevel, log.level)
+                log.setLevel(logging.CRITICAL)
             try:
                 self._client = self._dask.Client(scheduler, timeout=CONNECT_S)
                 stack.enter_context(self._client)

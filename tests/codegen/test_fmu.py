@@ -92,7 +92,7 @@ def test_it_is_valid_and_gives_the_simulation_s_setpoints_bit_for_bit(tmp_path, 
 
 def test_the_host_s_step_size_does_not_matter(heuristic, tmp_path):
     ends = []
-    for step_s, count in ((0.1, 200), (0.001, 20_000), (4.0, 5), (0.25, 80)):
+    for step_s, count in ((0.1, 600), (0.001, 60_000), (4.0, 15), (0.25, 240)):
         unit = cruising(heuristic, tmp_path / str(count))
         unit.advance(step_s, count)
         ends.append(unit["outputs.fc_setpoint_w"])

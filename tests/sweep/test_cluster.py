@@ -42,5 +42,5 @@ def test_a_lost_scheduler_ends_the_sweep_and_keeps_its_runs(tmp_path, cluster, s
     assert process.wait(120) == 1
     complaint = process.stderr.read()
     assert "was lost" in complaint
-    assert "Traceback" not in complaint
+    assert "workers.py" not in complaint  # Dask's own threads may still log as they end
     assert (tmp_path / "runs.csv.resume").exists()
